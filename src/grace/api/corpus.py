@@ -1,0 +1,209 @@
+"""Builds a corpus of bitcode modules, and slices it into small ones."""
+
+import itertools
+import math
+import os
+import random
+import shlex
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+import msgspec
+
+from grace import config
+from grace.api.session import missing_extra, open_engine
+from grace.core.commands import CommandFailed
+from grace.core.errors import InputError, UsageError
+from grace.core.files import read_json, write_atomically
+from grace.core.progress import Progress, silent
+from grace.core.queries import Digest, Fingerprint, Slice, Slices
+from grace.core.trial import Source
+from grace.corpus.compile import Kind, compile_module
+from grace.corpus.database import read_database
+from grace.corpus.index import Failure, Index, Module, read_index, read_module, write_index
+from grace.corpus.manifest import package_units, read_manifest
+from grace.engine.engine import Engine
+from grace.toolchain import discovery
+from grace.toolchain.clang import Unit
+
+
+@dataclass(frozen=True)
+class _Member:
+    package: str
+    name: str
+    unit: Unit
+    validation: bool = False
+
+
+class _Collection:
+    """Writes modules into a corpus folder, each distinct one once."""
+
+    def __init__(self, folder: Path, engine: Engine) -> None:
+        self._folder = folder
+        self._engine = engine
+        self._seen: set[str] = set()
+        self._modules: dict[str, Module] = {}
+        self._duplicates = 0
+        self.failures: list[Failure] = []
+
+    def add(self, module: Module, data: bytes) -> bool:
+        source = Source(module.path, data)
+        [answer] = self._engine.ask([(source, Fingerprint())])
+        if not isinstance(answer, Digest):
+            self.failures.append(Failure(module.path, str(self._engine.refusal(source, answer))))
+            return False
+        if answer.value in self._seen:
+            self._duplicates += 1
+            return False
+        self._seen.add(answer.value)
+        if module.path in self._modules:  # one source, compiled with different flags
+            path = f"{module.path.removesuffix('.bc')}.{answer.value[:8]}.bc"
+            module = msgspec.structs.replace(module, path=path)
+        write_atomically(self._folder / module.path, data)
+        self._modules[module.path] = module
+        return True
+
+    def finish(self, commands: list[str]) -> Index:
+        index = Index(
+            llvm=self._engine.toolchain.version,
+            commands=commands,
+            modules=list(self._modules.values()),
+            duplicates=self._duplicates,
+            failures=self.failures,
+        )
+        write_index(self._folder, index)
+        return index
+
+
+def _database_members(path: Path) -> list[_Member]:
+    units = read_database(path)
+    files = [PurePath(os.path.normpath(unit.path)) for unit in units]
+    root = os.path.commonpath([file.parent for file in files]) if files else ""
+    names = (file.relative_to(root) for file in files)
+    return [
+        _Member(name.parts[0] if len(name.parts) > 1 else "main", name.as_posix(), unit)
+        for name, unit in zip(names, units, strict=True)
+    ]
+
+
+def _manifest_members(
+    path: Path, debian_mirror: str | None, failures: list[Failure], progress: Progress
+) -> Iterator[_Member]:
+    try:
+        from grace.corpus.fetch import fetch
+    except ImportError as error:
+        raise missing_extra("train", error) from None
+    packages = read_manifest(path)
+    for done, package in enumerate(packages, 1):
+        try:
+            units = package_units(package, fetch(package, path.parent, debian_mirror), path)
+            yield from (_Member(package.name, u.source, u, package.validation) for u in units)
+        except InputError as error:
+            failures.append(Failure(package.name, str(error)))
+        progress("fetching packages", done, len(packages))
+
+
+def build_corpus(
+    source: Path,
+    output: Path,
+    *,
+    kinds: Sequence[str] = (),
+    clang_flags: Sequence[str] = (),
+    debian_mirror: str | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Index:
+    """Compile a manifest's packages, or a `compile_commands.json`, once for each kind."""
+    settings = config.load({**options, "no_cache": True})
+    wanted = [Kind.parse(kind) for kind in kinds] or [Kind()]
+    entries = read_json(source, list[dict[str, Any]], "corpus manifest or compilation database")
+    toolchain = discovery.select(settings.llvm, ("clang",))
+    clang = toolchain.tool("clang")
+
+    def compiled(job: tuple[_Member, Kind]) -> bytes | CommandFailed:
+        try:
+            return compile_module(clang, job[0].unit.with_flags(*clang_flags), job[1])
+        except CommandFailed as error:
+            return error
+
+    with open_engine(settings, toolchain) as engine:
+        corpus = _Collection(output, engine)
+        if entries and "directory" in entries[0]:
+            members = _database_members(source)
+        else:
+            members = list(_manifest_members(source, debian_mirror, corpus.failures, progress))
+        if not members and not corpus.failures:
+            raise UsageError(f"{source}: names no C or C++ file")
+        jobs = list(itertools.product(members, wanted))
+        threads = ThreadPoolExecutor(settings.slots)
+        try:
+            results = zip(jobs, threads.map(compiled, jobs), strict=True)
+            for done, ((member, kind), result) in enumerate(results, 1):
+                module = Module("", member.package, kind.level_for(member.unit), kind.optimised)
+                path = f"{member.package}/{module.kind}/{member.name}.bc"
+                if isinstance(result, CommandFailed):
+                    corpus.failures.append(Failure(path.removesuffix(".bc"), str(result)))
+                else:
+                    changes = {"path": path, "validation": member.validation}
+                    corpus.add(msgspec.structs.replace(module, **changes), result)
+                progress("compiling", done, len(jobs))
+        finally:
+            threads.shutdown(cancel_futures=True)
+        command = ["grace", "corpus", "build", source.name, "-o", output.name]
+        command += ["--kinds", ",".join(kinds)] if kinds else []
+        return corpus.finish(
+            [shlex.join([*command, "--", *clang_flags] if clang_flags else command)]
+        )
+
+
+def slice_corpus(
+    corpus: Path,
+    output: Path,
+    *,
+    per_package: int = 30,
+    min_instructions: int = 40,
+    max_instructions: int = 600,
+    progress: Progress = silent,
+    **options: Any,
+) -> Index:
+    """Cut up to `per_package` small modules of each kind out of each package."""
+    if output.resolve() == corpus.resolve():
+        raise UsageError(f"{output}: the slices need a folder of their own")
+    settings = config.load({**options, "no_cache": True})
+    index = read_index(corpus)
+    groups: dict[tuple[str, str], list[Module]] = {}
+    for module in index.modules:
+        groups.setdefault((module.package, module.kind), []).append(module)
+    with open_engine(settings, discovery.select(settings.llvm, ())) as engine:
+        sliced = _Collection(output, engine)
+        for done, (group, modules) in enumerate(groups.items(), 1):
+            rng = random.Random(f"{settings.seed} {group}")
+            modules = rng.sample(modules, min(len(modules), 2 * per_package))
+            count = math.ceil(2 * per_package / len(modules))
+            query = Slice(count, min_instructions, max_instructions, rng.getrandbits(32))
+            sources = [read_module(corpus, module) for module in modules]
+            answers = engine.ask([(source, query) for source in sources])
+            parts = []
+            for module, source, answer in zip(modules, sources, answers, strict=True):
+                if not isinstance(answer, Slices):
+                    sliced.failures.append(
+                        Failure(module.path, str(engine.refusal(source, answer)))
+                    )
+                    continue
+                for number, data in enumerate(answer.modules):
+                    path = f"{module.path.removesuffix('.bc')}.{number}.bc"
+                    parts.append((msgspec.structs.replace(module, path=path), data))
+            rng.shuffle(parts)
+            added = 0
+            while parts and added < per_package:
+                added += sliced.add(*parts.pop())
+            progress("slicing", done, len(groups))
+        command = (
+            f"grace corpus slice {shlex.quote(corpus.name)} -o {shlex.quote(output.name)} "
+            f"--per-package {per_package} --min-instructions {min_instructions} "
+            f"--max-instructions {max_instructions} --seed {settings.seed}"
+        )
+        return sliced.finish([*index.commands, command])

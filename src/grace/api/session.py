@@ -1,0 +1,44 @@
+"""Builds the engine that a set of settings describes."""
+
+import logging
+from pathlib import Path
+
+from grace.config import Settings
+from grace.core.errors import UsageError
+from grace.core.folders import cache_dir
+from grace.engine.cache import Cache
+from grace.engine.engine import Engine
+from grace.engine.pool import Backend, LocalPool
+from grace.engine.process import Limits
+from grace.toolchain.model import Toolchain
+
+log = logging.getLogger(__name__)
+
+
+def warn_about_tier(settings: Settings) -> None:
+    if settings.passes == "unsound":
+        log.warning("--passes unsound admits passes that change what a program does; ship nothing")
+
+
+def missing_extra(extra: str, error: ImportError) -> UsageError:
+    return UsageError(
+        f"this needs {error.name}; in GRACE's checkout, run: pip install '.[{extra}]'"
+    )
+
+
+def open_engine(settings: Settings, toolchain: Toolchain, work_dir: Path | None = None) -> Engine:
+    """With `work_dir`, results are kept there, all of them, in place of the shared cache."""
+    limits = Limits(settings.trial_seconds, settings.trial_memory_mb)
+    backend: Backend
+    if settings.scheduler:
+        try:
+            from grace.engine.cluster import Cluster
+        except ImportError as error:
+            raise missing_extra("cluster", error) from None
+        backend = Cluster(settings.scheduler, toolchain, limits)
+    else:
+        backend = LocalPool(toolchain, limits, settings.slots)
+    if work_dir:
+        return Engine(toolchain, backend, Cache(work_dir))
+    cache = Cache(None if settings.no_cache else cache_dir(), settings.cache_size_mb)
+    return Engine(toolchain, backend, cache)

@@ -1,0 +1,118 @@
+"""Settings: from flags, then GRACE_* variables, then the nearest grace.toml."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta
+
+from grace.core.catalogue import TIERS, Tier
+from grace.core.errors import UsageError
+from grace.core.files import read_text
+from grace.core.queries import Objective
+
+FILE_NAME = "grace.toml"
+Refinement = Literal["prefix", "ga", "functions"]
+REFINEMENTS: tuple[Refinement, ...] = get_args(Refinement)
+_CHOICES = {"objective": get_args(Objective), "passes": TIERS}
+_Count = Annotated[int, Meta(ge=1)]
+_Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    objective: Objective = "size"
+    llvm: str | None = None
+    coreset: str | None = None
+    top: _Count | None = None
+    passes: Tier = "stable"
+    refine: str | None = None
+    budget: _Seconds | None = None
+    jobs: _Count | None = None
+    seed: int = 0
+    no_cache: bool = False
+    cache_size_mb: _Count = 1024
+    trial_seconds: _Seconds = 60
+    trial_memory_mb: Annotated[int, Meta(ge=64)] = 4096
+    scheduler: str | None = None
+
+    @property
+    def slots(self) -> int:
+        affinity = getattr(os, "sched_getaffinity", None)
+        return self.jobs or (len(affinity(0)) if affinity else os.cpu_count() or 1)
+
+    def refinements(self, default: str) -> tuple[Refinement, ...]:
+        names = {name.strip() for name in (self.refine or default).lower().split(",")}
+        if unknown := names - {"none", "all", *REFINEMENTS}:
+            raise UsageError(_not_one_of("refine", min(unknown), ("none", "all", *REFINEMENTS)))
+        return tuple(name for name in REFINEMENTS if names & {name, "all"})
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def _not_one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
+    return f"{name} must be one of {', '.join(choices)}, not {value!r}"
+
+
+def nearest(name: str, start: Path) -> Path | None:
+    folder = start.absolute()
+    return next((f / name for f in (folder, *folder.parents) if (f / name).is_file()), None)
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: {error}") from None
+    values = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    # The file may come with a stranger's checkout, so it cannot choose what gets run, or where.
+    if "scheduler" in values:
+        raise UsageError(f"{path}: cannot set a scheduler; use --scheduler or GRACE_SCHEDULER")
+    if not str(values.get("llvm", 0)).isdecimal():
+        raise UsageError(f"{path}: llvm can only be a major version; use --llvm for a path")
+    if isinstance(named := values.get("coreset"), str) and (path.parent / named).is_file():
+        values["coreset"] = str(path.parent / named)
+    return values
+
+
+def _checked(name: str, value: Any, origin: str) -> Any:
+    if name not in Settings.__struct_fields__:
+        hint = suggestion(name, Settings.__struct_fields__)
+        raise UsageError(f"{origin}: unknown setting {name}{hint}")
+    if name in ("llvm", "coreset"):
+        value = str(value)
+    elif name == "refine" and isinstance(value, list | tuple):
+        value = ",".join(map(str, value)) or "none"
+    elif name in _CHOICES:
+        value = str(value).strip().lower()
+        if value not in _CHOICES[name]:
+            raise UsageError(f"{origin}: {_not_one_of(name, value, _CHOICES[name])}")
+    try:
+        settings = msgspec.convert({name: value}, Settings, strict=False)
+        settings.refinements("none")
+    except (msgspec.ValidationError, UsageError) as error:
+        cause = str(error).partition(" - at ")[0]
+        raise UsageError(f"{origin}: bad {name} {value!r}: {cause}") from None
+    return getattr(settings, name)
+
+
+def resolve(flags: Mapping[str, Any], start: Path = Path()) -> dict[str, tuple[Any, str]]:
+    """Each setting that something sets, with its value and where that comes from."""
+    found: dict[str, tuple[Any, str]] = {}
+    if path := nearest(FILE_NAME, start):
+        found |= {name: (value, str(path)) for name, value in _from_file(path).items()}
+    for name in Settings.__struct_fields__:
+        if text := os.environ.get(variable := f"GRACE_{name.upper()}", "").strip():
+            found[name] = (text, variable)
+    found |= {n: (v, f"--{n.replace('_', '-')}") for n, v in flags.items() if v is not None}
+    return {n: (_checked(n, value, origin), origin) for n, (value, origin) in found.items()}
+
+
+def load(flags: Mapping[str, Any], start: Path = Path()) -> Settings:
+    return Settings(**{name: value for name, (value, _) in resolve(flags, start).items()})

@@ -1,0 +1,130 @@
+"""Takes a clang command line apart. It imports little, since every `grace cc` call runs it."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".i", ".ii"})
+IR_SUFFIXES = frozenset({".ll", ".bc"})
+_RESPONSE_DEPTH = 20
+
+# Options whose value is the next argument, from clang's Options.td.
+_TAKES_VALUE = frozenset(
+    """-o -x -I -D -U -L -l -F -B -G -T -e -u -z -MF -MT -MQ -MJ -include -imacros -include-pch
+    -isystem -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -iwithsysroot -isysroot
+    -imultilib -iframework -ivfsoverlay -isystem-after -cxx-isystem -stdlib++-isystem -target
+    -arch -mllvm -Xclang -Xassembler -Xlinker -Xpreprocessor -Xanalyzer -framework -rpath -meabi
+    -mthread-model -resource-dir -working-directory -gcc-toolchain -dumpdir -dependency-file
+    -serialize-diagnostics --serialize-diagnostics -fdebug-compilation-dir --sysroot --param
+    --config --include --include-directory --define-macro --undefine-macro --language --output
+    --std""".split()  # noqa: SIM905
+)
+_SIDE_OUTPUT = re.compile(
+    r"-M[FTQJ].*|-M(D|MD|P|V)|-Wp,-MM?D,.*|--write-(user-)?dependencies|--?serialize-diagnostics"
+)
+_LEVEL = re.compile(r"-O(\d*|[szg]|fast)")
+
+# What the route through `opt` would lose or break, by the reason given to users.
+_UNTUNABLE = {
+    "link-time optimisation": r"-flto(=.*)?|-ffat-lto-objects|-fthinlto-index=.*",
+    "sanitizer": r"-fsanitize(-coverage)?=.*",
+    "coverage or profiling": r"--?coverage|-ftest-coverage|-fcoverage-mapping|-pg?|-fxray-instrument"
+    r"|-f(cs-|memory-|auto-)?profile(-arcs|-generate|-instr-.*|-use|-sample-use)?(=.*)?"
+    r"|-finstrument-function.*|-fpseudo-probe-for-profiling",
+    "vector library": r"-fveclib=(?!none).*",
+    "compiler plug-in": r"-f(pass-)?plugin=.*|-load",
+    "embedded bitcode or command line": r"-fembed-bitcode(=.*)?|-[fg]record-(command-line|gcc-switches)",
+    "extra compiler output": r"--?save-temps(=.*)?|-fsave-optimization-record(=.*)?|-ftime-trace.*"
+    r"|-foptimization-record-file=.*|-fmodule-output(=.*)?",
+    "offloading": r"--(cuda-gpu|offload)-arch=.*|-fopenmp-targets=.*|-fsycl",
+    "no object file": r"-E|-S|-MM?|-fsyntax-only|-emit-llvm|-emit-ast|--analyze|--precompile|-###",
+}
+
+
+class Arguments(NamedTuple):
+    """`flags` shape the object. `side_outputs` only ask for dependency and diagnostic files."""
+
+    flags: tuple[str, ...]
+    inputs: tuple[str, ...]
+    output: str | None
+    side_outputs: tuple[str, ...]
+    compiles_only: bool
+
+
+def expand_response_files(words: Sequence[str], directory: str = "", depth: int = 0) -> list[str]:
+    """Replace each `@file`. Raises OSError or ValueError for one that cannot be read."""
+    expanded: list[str] = []
+    for word in words:
+        if not word.startswith("@"):
+            expanded.append(word)
+            continue
+        if depth == _RESPONSE_DEPTH:
+            raise ValueError(f"response files nest too deeply at {word}")
+        path = os.path.join(directory, word[1:])  # noqa: PTH118
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:  # noqa: PTH123
+            expanded += expand_response_files(shlex.split(file.read()), directory, depth + 1)
+    return expanded
+
+
+def options(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Group each option with its separate value."""
+    rest = iter(words)
+    for word in rest:
+        value = next(rest, None) if word in _TAKES_VALUE else None
+        yield (word,) if value is None else (word, value)
+
+
+def parse(words: Sequence[str]) -> Arguments:
+    flags: list[str] = []
+    inputs: list[str] = []
+    side_outputs: list[str] = []
+    output = None
+    compiles_only = False
+    for option in options(words):
+        word = option[0]
+        if word in ("-c", "--compile"):
+            compiles_only = True
+        elif word in ("-o", "--output"):
+            output = option[-1]
+        elif word.startswith("--output="):
+            output = word.partition("=")[2]
+        elif word.startswith("-o") and not word.startswith(("-obj", "-order")):
+            output = word[2:]
+        elif _SIDE_OUTPUT.fullmatch(word):
+            side_outputs += option
+        elif word == "-" or not word.startswith("-"):
+            inputs.append(word)
+        elif word != "--":
+            flags += option
+    return Arguments(tuple(flags), tuple(inputs), output, tuple(side_outputs), compiles_only)
+
+
+def level(flags: Sequence[str]) -> str | None:
+    """The optimisation level in force, such as "Oz": the last one given."""
+    levels = [option[0][1:] for option in options(flags) if _LEVEL.fullmatch(option[0])]
+    return levels[-1] if levels else None
+
+
+def language(flags: Sequence[str]) -> str | None:
+    """The value of the last `-x`."""
+    named = [o[-1].removeprefix("-x") for o in options(flags) if o[0].startswith("-x")]
+    return named[-1] if named and named[-1] != "none" else None
+
+
+def untunable(flags: Sequence[str]) -> tuple[str, str] | None:
+    """The reason and the flag, where a compile with these flags cannot be tuned."""
+    words = list(flags)
+    if "-fno-lto" in words:
+        last = len(words) - words[::-1].index("-fno-lto")
+        words = [w for w in words[:last] if not w.startswith("-flto")] + words[last:]
+    for reason, pattern in _UNTUNABLE.items():
+        for word in words:
+            if re.fullmatch(pattern, word):
+                return reason, word
+    return None
+
+
+def suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()  # noqa: PTH122

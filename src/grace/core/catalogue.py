@@ -1,0 +1,96 @@
+"""The genes: passes and LLVM options, each with a tier and a spelling in every release.
+
+A sequence stores gene names, never pipeline text, so one coreset serves every release and a
+stored file can run nothing but what `catalogue.toml` lists.
+"""
+
+import functools
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal, get_args
+
+import msgspec
+
+Tier = Literal["stable", "experimental", "unsound"]
+TIERS: tuple[Tier, ...] = get_args(Tier)
+Genes = tuple[str, ...]
+OZ: Genes = ("default<Oz>",)
+MAX_LENGTH = 1000
+
+
+class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`kind` is a pass's adaptor, or for an option the tool that takes it: opt or codegen."""
+
+    name: str
+    kind: str
+    cost: int = 0
+    tier: Tier = "stable"
+    since: int = 0
+    spelled: dict[str, str] = {}
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def is_option(self) -> bool:
+        return self.kind in ("opt", "codegen")
+
+    @property
+    def is_function_local(self) -> bool:
+        return self.kind in ("function", "loop", "loop-mssa")
+
+    def spelling(self, major: int) -> str:
+        reached = [release for release in self.spelled if int(release) <= major]
+        return self.spelled[max(reached, key=int)] if reached else self.name
+
+
+@functools.cache
+def genes() -> Mapping[str, Gene]:
+    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    entries = [
+        {"name": name, "kind": kind, **entry}
+        for kind, passes in data["passes"].items()
+        for name, entry in passes.items()
+    ]
+    for kind, options in data["options"].items():
+        for name, entry in options.items():
+            values = entry.pop("values")
+            entries += [{"name": f"-{name}={value}", "kind": kind, **entry} for value in values]
+    return {gene.name: gene for gene in msgspec.convert(entries, list[Gene])}
+
+
+def usable(major: int, tier: Tier, *, options: bool) -> Genes:
+    return tuple(
+        gene.name
+        for gene in genes().values()
+        if gene.since <= major
+        and TIERS.index(gene.tier) <= TIERS.index(tier)
+        and (options or not gene.is_option)
+    )
+
+
+def restrict(sequences: Iterable[Genes], allowed: Iterable[str]) -> list[Genes]:
+    """Drop the genes that are not allowed, then the sequences that this makes equal."""
+    kept = frozenset(allowed)
+    return list(dict.fromkeys(normal(g for g in genes if g in kept) for genes in sequences))
+
+
+def normal(sequence: Iterable[str]) -> Genes:
+    """Order genes as they take effect: opt's options, passes, code-generation options.
+
+    Sequences with a common prefix then have the same IR after it. An option's last value wins.
+    """
+    known = genes()
+    passes: list[str] = []
+    options: dict[str, dict[str, str]] = {"opt": {}, "codegen": {}}
+    for name in sequence:
+        if name[0] == "-":
+            options[known[name].kind][name.partition("=")[0]] = name
+        else:
+            passes.append(name)
+    return (*sorted(options["opt"].values()), *passes, *sorted(options["codegen"].values()))
+
+
+def cost(sequence: Iterable[str]) -> float:
+    """The time that the passes take, in runs of default<Oz>."""
+    known = genes()
+    return sum(known[name].cost for name in sequence) / 1000

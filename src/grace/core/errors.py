@@ -1,0 +1,17 @@
+"""Faults that users can mend. Each carries one finished message and needs no traceback."""
+
+
+class GraceError(Exception):
+    """Base of every error that GRACE raises on purpose."""
+
+
+class UsageError(GraceError):
+    """A wrong option, setting or coreset: the run cannot start."""
+
+
+class ToolchainError(UsageError):
+    """No usable LLVM, or one that lacks a needed tool."""
+
+
+class InputError(GraceError):
+    """One input cannot be processed; the others can."""

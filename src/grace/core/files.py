@@ -1,0 +1,69 @@
+"""Reading users' text and writing outputs without ever leaving half a file."""
+
+import codecs
+import os
+import uuid
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from grace.core.errors import UsageError
+
+T = TypeVar("T")
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    if path.exists() and not path.is_file() and not path.is_dir():
+        path.write_bytes(data)  # renaming over a device such as /dev/null would replace it
+        return
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".grace-{uuid.uuid4().hex[:12]}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output before the long work that leads up to it."""
+    existing = next(p for p in path.absolute().parents if p.exists())
+    if path.is_dir():
+        raise UsageError(f"{path}: is a folder, not a file")
+    if not existing.is_dir() or not os.access(path if path.exists() else existing, os.W_OK):
+        raise UsageError(f"{path}: cannot write in {existing}")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text") from None
+
+
+def ir_bytes(data: bytes) -> bytes:
+    """LLVM's parser stumbles over the byte-order mark that some editors write."""
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_json(path: Path, shape: type[T], what: str, newest_format: int | None = None) -> T:
+    """Decode `path` as `shape`. The format is checked first: a newer one has another shape."""
+    text = read_text(path)
+    try:
+        if newest_format and msgspec.json.decode(text, type=_Versioned).format > newest_format:
+            raise UsageError(f"{path}: this {what} was written by a newer GRACE; upgrade it")
+        return msgspec.json.decode(text, type=shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UsageError(f"{path}: not a valid {what}: {error}") from None
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")

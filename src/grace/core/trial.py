@@ -1,0 +1,86 @@
+"""The one question that search asks: what does this sequence cost on this program?"""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Protocol
+
+import msgspec
+
+from grace.core.catalogue import Genes
+from grace.core.outcome import Outcome
+from grace.core.queries import Facts
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """IR as text or bitcode, not yet known to be valid."""
+
+    name: str
+    data: bytes = field(repr=False)
+    digest: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "digest", hashlib.sha256(self.data).hexdigest()[:32])
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    source: Source
+    facts: Facts
+
+
+class Trial(msgspec.Struct, frozen=True):
+    """At each of the `cuts` the module is copied, so trials can share the work before it.
+
+    A copy can shift a cost slightly. The cuts belong to the trial so that its outcome depends on
+    nothing else; an `exact` trial makes no copy and gives what stock `opt` gives.
+    """
+
+    program: Program
+    genes: Genes
+    cuts: tuple[int, ...] = ()
+    exact: bool = False
+    per_function: bool = False
+
+
+class Evaluator(Protocol):
+    def measure(self, trials: Sequence[Trial]) -> list[Outcome]:
+        """Return one outcome per trial, in the same order."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Ends a search at a `time.monotonic` deadline, or when one of the events is set."""
+
+    deadline: float = float("inf")
+    events: tuple[Event, ...] = ()
+
+    def reached(self) -> bool:
+        return time.monotonic() >= self.deadline or any(map(Event.is_set, self.events))
+
+    def or_when(self, event: Event) -> "Stop":
+        return Stop(self.deadline, (*self.events, event))
+
+
+NEVER = Stop()
+
+
+def branch_points(sequences: Iterable[Genes]) -> dict[Genes, tuple[int, ...]]:
+    """For each sequence, the lengths after which another one parts from it."""
+    distinct = dict.fromkeys(sequences)
+    sharing = Counter(s[:length] for s in distinct for length in range(1, len(s) + 1))
+    return {
+        s: tuple(n for n in range(1, len(s)) if sharing[s[:n]] > sharing[s[: n + 1]])
+        for s in distinct
+    }
+
+
+def trials_sharing_prefixes(
+    program: Program, sequences: Sequence[Genes], *, per_function: bool = False
+) -> list[Trial]:
+    cuts = branch_points(sequences)
+    return [Trial(program, s, cuts[s], per_function=per_function) for s in sequences]

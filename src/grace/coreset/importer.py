@@ -1,0 +1,45 @@
+"""Reads other people's sequences: one a line, as old-style flags or as a pipeline."""
+
+import functools
+import re
+from collections import Counter
+from pathlib import Path
+
+from grace.core import catalogue, pipeline
+from grace.core.errors import UsageError
+from grace.core.files import read_text
+from grace.coreset.format import Coreset, Entry
+
+# A name, with its parameters in angle brackets; one followed by "(" is an adaptor.
+_TOKEN = re.compile(r"([^\s,()<>'\"\[\]]+(?:<[^<>]*>)?)(\s*\()?")
+_PLUMBING = frozenset({"opt", "verify", "default<o0>", pipeline.NOTHING})
+
+
+@functools.cache
+def _spellings() -> dict[str, str]:
+    table = {f"o{level}": f"default<O{level}>" for level in "123sz"}
+    for gene in catalogue.genes().values():
+        for spelling in (gene.name, *gene.aliases, *gene.spelled.values()):
+            table[spelling.lstrip("-").lower()] = gene.name
+    return table
+
+
+def import_sequences(path: Path) -> tuple[Coreset, Counter[str]]:
+    """Return the coreset, and the names that were dropped since the catalogue lacks them."""
+    entries = []
+    dropped: Counter[str] = Counter()
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        text = re.sub(r"--?passes=", "", line.partition("#")[0].lower())
+        names = [name.lstrip("-") for name, adaptor in _TOKEN.findall(text) if not adaptor]
+        names = [name for name in names if name and name not in _PLUMBING]
+        genes = [_spellings()[name] for name in names if name in _spellings()]
+        if names and not genes:
+            raise UsageError(f"{path}:{number}: no known pass on this line, only {names[0]!r}")
+        if len(genes) > catalogue.MAX_LENGTH:
+            raise UsageError(f"{path}:{number}: more than {catalogue.MAX_LENGTH} passes")
+        dropped.update(name for name in names if name not in _spellings())
+        if genes:
+            entries.append(Entry(catalogue.normal(genes)))
+    if not entries:
+        raise UsageError(f"{path}: holds no pass sequence")
+    return Coreset(imported_from=path.name, sequences=entries), dropped

@@ -1,0 +1,36 @@
+"""The coresets that come with GRACE, and which one suits a module."""
+
+import functools
+from pathlib import Path
+
+from grace.config import suggestion
+from grace.core.errors import UsageError
+from grace.core.queries import Objective
+from grace.coreset.format import Coreset, read_coreset
+
+_FOLDER = Path(__file__).with_name("data")
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.json"))
+
+
+@functools.cache
+def _shipped(name: str) -> Coreset:
+    return read_coreset(_FOLDER / f"{name}.json")
+
+
+def find(name_or_file: str) -> Coreset:
+    if name_or_file.lower() in names():
+        return _shipped(name_or_file.lower())
+    if not Path(name_or_file).exists():
+        hint = suggestion(name_or_file, names()) or f"; GRACE ships {', '.join(names())}"
+        raise UsageError(f"{name_or_file}: neither a coreset file nor a shipped coreset{hint}")
+    return read_coreset(Path(name_or_file))
+
+
+def default_name(objective: Objective, triple: str) -> str:
+    if objective == "instcount":
+        return "instcount"
+    is_arm32 = triple.startswith(("thumb", "arm")) and not triple.startswith("arm64")
+    return "size-thumb" if is_arm32 else "size-x86-64"

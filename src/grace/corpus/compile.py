@@ -1,0 +1,44 @@
+"""Compiles units into the bitcode modules of a corpus."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from grace.core import arguments
+from grace.core.commands import run_tool
+from grace.core.errors import UsageError
+from grace.toolchain.clang import Unit
+
+_TIMEOUT_S = 600
+
+
+@dataclass(frozen=True)
+class Kind:
+    """An -O level, or None for the unit's own, and whether LLVM's passes have run already."""
+
+    level: str | None = None
+    optimised: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Kind":
+        found = re.fullmatch(r"-?o([0-3sz])(-optimi[sz]ed)?", text.strip().lower())
+        if not found:
+            raise UsageError(f"unknown kind {text!r}; write a level such as Oz, or O2-optimised")
+        return cls(f"O{found[1]}", bool(found[2]))
+
+    def level_for(self, unit: Unit) -> str:
+        return self.level or arguments.level(unit.flags) or "Oz"
+
+
+def compile_module(clang: str, unit: Unit, kind: Kind) -> bytes:
+    # -O0 would mark every function optnone, which leaves nothing to learn from.
+    unit = unit.with_flags(f"-{kind.level_for(unit)}", "-w", "-g0", "-fno-lto")
+    unit = unit.with_flags("-Xclang", "-disable-O0-optnone")
+    with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+        output = f"{scratch}/module.bc"
+        command = (
+            unit.plain(clang, output, ".bc") if kind.optimised else unit.front_end(clang, output)
+        )
+        run_tool(command, unit.directory, _TIMEOUT_S)
+        return Path(output).read_bytes()

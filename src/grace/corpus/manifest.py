@@ -1,0 +1,39 @@
+"""A manifest names open-source packages, their checksums, and how to compile their units."""
+
+import fnmatch
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from grace.core.files import read_json
+from grace.toolchain.clang import Unit
+
+_Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+~-]*$")]
+
+
+class Package(msgspec.Struct, frozen=True):
+    name: _Name
+    registry: Literal["pypi", "deb", "file"]
+    file: _Name
+    sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{64}$")]
+    globs: tuple[str, ...]
+    version: str = ""
+    exclude: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    validation: bool = False
+
+
+def read_manifest(path: Path) -> list[Package]:
+    return read_json(path, list[Package], "corpus manifest")
+
+
+def package_units(package: Package, sources: Path, manifest: Path) -> list[Unit]:
+    stubs = str(manifest.absolute().parent / "stubs")
+    flags = tuple(flag.replace("{stubs}", stubs) for flag in package.flags)
+    files = sorted({path for pattern in package.globs for path in sources.glob(pattern)})
+    return [
+        Unit(str(path.relative_to(sources)), flags, sources)
+        for path in files
+        if not any(fnmatch.fnmatch(path.name, pattern) for pattern in package.exclude)
+    ]

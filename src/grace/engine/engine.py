@@ -1,0 +1,158 @@
+"""Puts questions to the workers: each once, through the cache, spread over every core."""
+
+import contextlib
+import hashlib
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Self, cast
+
+import msgspec
+
+from grace.core import pipeline
+from grace.core.errors import InputError
+from grace.core.outcome import Crashed, Failure, Outcome, OutOfMemory, Skipped, TimedOut
+from grace.core.queries import Answer, Facts, Measure, Objective, Query, Survey
+from grace.core.trial import NEVER, Program, Source, Stop, Trial
+from grace.engine.cache import Cache
+from grace.engine.pool import Backend
+from grace.toolchain.model import Toolchain
+
+# Raise it when a worker would answer an old question differently.
+_WORKER_REVISION = 1
+# These depend on the clock, the limits or the machine, so they are never stored.
+_TRANSIENT = (Crashed, TimedOut, OutOfMemory, Skipped)
+_ROWS_PER_COMMIT = 2000
+_decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
+_encode = msgspec.msgpack.encode
+
+
+class Engine:
+    def __init__(self, toolchain: Toolchain, backend: Backend, cache: Cache) -> None:
+        self.toolchain = toolchain
+        self.slots = backend.slots
+        self._backend = backend
+        self._cache = cache
+        self._salt = f"{_WORKER_REVISION} {toolchain.build}"
+        self._clients = 0
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._backend.close()
+        self._cache.close()
+
+    @contextlib.contextmanager
+    def client(self) -> Iterator[None]:
+        """Marks one input as in progress. While there are fewer than cores, each is split up."""
+        with self._lock:
+            self._clients += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._clients -= 1
+
+    def _key(self, digest: str, question: object) -> bytes:
+        # The module's digest leads, so that its rows lie together in the index.
+        whole = hashlib.sha256(_encode((self._salt, digest, question))).digest()
+        return bytes.fromhex(digest[:8]) + whole[:16]
+
+    def recall(self, source: Source, question: object) -> int | None:
+        """A cost that `remember` stored: one that stock tools measured, outside the workers."""
+        stored = self._cache.get([self._key(source.digest, question)])
+        return next((msgspec.msgpack.decode(value, type=int) for value in stored.values()), None)
+
+    def remember(self, source: Source, question: object, cost: int) -> None:
+        self._cache.put([(self._key(source.digest, question), _encode(cost))])
+
+    def ask(self, questions: Sequence[tuple[Source, Query]], stop: Stop = NEVER) -> list[Answer]:
+        keys = [self._key(source.digest, query) for source, query in questions]
+        known = {key: _decoder.decode(value) for key, value in self._cache.get(keys).items()}
+        unknown: dict[Source, dict[bytes, Query]] = {}
+        for key, (source, query) in zip(keys, questions, strict=True):
+            if key not in known:
+                unknown.setdefault(source, {})[key] = query
+        parts = self._split(unknown)
+        batches = [(source, [query for _, query in part]) for source, part in parts]
+        rows = []
+        try:
+            for (_, part), answers in zip(parts, self._backend.run(batches, stop), strict=True):
+                for (key, _), answer in zip(part, answers, strict=True):
+                    known[key] = answer
+                    if not isinstance(answer, _TRANSIENT):
+                        rows.append((key, _encode(answer)))
+                if len(rows) >= _ROWS_PER_COMMIT:
+                    self._cache.put(rows)
+                    rows = []
+        finally:
+            self._cache.put(rows)
+        return [known[key] for key in keys]
+
+    def _split(
+        self, unknown: dict[Source, dict[bytes, Query]]
+    ) -> list[tuple[Source, list[tuple[bytes, Query]]]]:
+        ways = math.ceil(self.slots / max(1, self._clients) / max(1, len(unknown)))
+        parts = []
+        for source, queries in unknown.items():
+            # Sorted, trials with a common prefix follow one another and share its result.
+            ordered = sorted(queries.items(), key=lambda item: _prefix_order(item[1]))
+            length = math.ceil(len(ordered) / ways)
+            parts += [(source, ordered[i : i + length]) for i in range(0, len(ordered), length)]
+        return parts
+
+    def load(self, sources: Sequence[Source]) -> list[Program | InputError]:
+        answers = self.ask([(source, Survey()) for source in sources])
+        return [
+            Program(source, answer) if isinstance(answer, Facts) else self.refusal(source, answer)
+            for source, answer in zip(sources, answers, strict=True)
+        ]
+
+    def refusal(self, source: Source, answer: Answer) -> InputError:
+        assert isinstance(answer, Failure)
+        reason = answer.reason.removeprefix("IR:").strip().removeprefix("error: ")
+        if "Producer:" in reason:
+            reason = f"bitcode from another LLVM release; pick that one with --llvm ({reason})"
+        return InputError(f"{source.name}: {reason}")
+
+    def evaluator(self, objective: Objective, stop: Stop = NEVER) -> "EngineEvaluator":
+        return EngineEvaluator(self, objective, stop)
+
+
+def _prefix_order(query: Query) -> tuple[tuple[str, ...], ...]:
+    return (query.opt_options, query.stages) if isinstance(query, Measure) else ()
+
+
+class EngineEvaluator:
+    def __init__(self, engine: Engine, objective: Objective, stop: Stop) -> None:
+        self._engine = engine
+        self._objective = objective
+        self._stop = stop
+
+    def measure(self, trials: Sequence[Trial]) -> list[Outcome]:
+        # Training asks for the same sequences on many programs; each is spelt once.
+        spelt: dict[object, Measure] = {}
+        questions = []
+        for t in trials:
+            key = (t.genes, t.cuts, t.exact, t.per_function, t.program.facts.needs_lowering)
+            if key not in spelt:
+                spelt[key] = self._query(t)
+            questions.append((t.program.source, spelt[key]))
+        answers = self._engine.ask(questions, self._stop)
+        return cast(list[Outcome], answers)
+
+    def _query(self, trial: Trial) -> Measure:
+        genes, major = trial.genes, self._engine.toolchain.major
+        lowering = pipeline.lowering_text(genes, trial.program.facts.needs_lowering)
+        bounds = zip((0, *trial.cuts), (*trial.cuts, len(genes)), strict=True)
+        stages = [lowering, *(pipeline.passes_text(genes[a:b], major) for a, b in bounds)]
+        return Measure(
+            self._objective,
+            pipeline.options_of(genes, "opt"),
+            tuple(filter(None, stages)),
+            pipeline.options_of(genes, "codegen"),
+            trial.exact,
+            trial.per_function,
+        )

@@ -1,0 +1,133 @@
+"""One worker process, seen from its parent: started on demand, and again after each death."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import msgspec
+
+import grace
+from grace.core.commands import first_error
+from grace.core.errors import ToolchainError
+from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut
+from grace.core.queries import Answer, Job, Query
+from grace.core.trial import Source, Stop
+from grace.toolchain.model import Toolchain
+
+_STOP_POLL_S = 0.05
+_START_TIMEOUT_S = 120
+_MEMORY_SIGNS = ("out of memory", "bad_alloc", "MemoryError", "Allocation failed")
+_decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
+
+
+@dataclass(frozen=True)
+class Limits:
+    trial_seconds: float = 60
+    trial_memory_mb: int = 4096
+
+
+class _Process:
+    def __init__(self, toolchain: Toolchain, limits: Limits) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        ours, theirs = socket.socketpair()
+        # -P and PYTHONPATH make the worker import this very package, whatever the folder holds.
+        roots = [str(Path(grace.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
+        settings = [theirs.fileno(), os.getpid(), limits.trial_memory_mb, toolchain.library]
+        settings.append(toolchain.find("llvm-size") or "llvm-size")
+        with theirs:
+            self.popen = subprocess.Popen(
+                [sys.executable, "-P", "-m", "grace.worker", *map(str, settings)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=self._errors,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))},
+                process_group=0,  # Ctrl-C is for the parent, which still has a winner to ship
+            )
+        self.connection = Connection(ours.detach())
+        try:
+            if not self.connection.poll(_START_TIMEOUT_S):
+                raise EOFError
+            self.connection.recv_bytes()
+        except (EOFError, OSError):
+            cause = self.last_words()
+            self.kill()
+            # A start that fails with no message was killed from outside, and may be tried again.
+            if cause:
+                raise ToolchainError(f"cannot load {toolchain.library}: {cause}") from None
+            raise
+
+    def last_words(self) -> str:
+        size = os.fstat(self._errors.fileno()).st_size
+        tail = os.pread(self._errors.fileno(), 4096, max(0, size - 4096))
+        return first_error(tail.decode(errors="replace"))
+
+    def kill(self) -> None:
+        self.popen.kill()
+        self.popen.wait()
+        self.connection.close()
+        self._errors.close()
+
+
+class Worker:
+    """Used by one thread at a time."""
+
+    def __init__(self, toolchain: Toolchain, limits: Limits) -> None:
+        self._toolchain = toolchain
+        self._limits = limits
+        self._process: _Process | None = None
+        self.last_digest = ""
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+        self._process = None
+
+    def run(self, source: Source, queries: list[Query], stop: Stop) -> list[Answer]:
+        """Answer every query. A death costs the query in progress; a new process does the rest."""
+        self.last_digest = source.digest
+        answers: list[Answer] = []
+        while len(answers) < len(queries) and not stop.reached():
+            job = Job(source.digest, source.data, queries[len(answers) :])
+            if failure := self._attempt(job, answers, stop):
+                answers.append(failure)
+                self.close()
+        return answers + [Skipped()] * (len(queries) - len(answers))
+
+    def _attempt(self, job: Job, answers: list[Answer], stop: Stop) -> Failure | None:
+        if self._process and self._process.popen.poll() is not None:
+            self.close()  # it died while idle, which is no trial's fault
+        try:
+            self._process = self._process or _Process(self._toolchain, self._limits)
+            connection = self._process.connection
+            connection.send_bytes(msgspec.msgpack.encode(job))
+            for remaining in reversed(range(len(job.queries))):
+                limit = time.monotonic() + self._limits.trial_seconds
+                while not connection.poll(min(_STOP_POLL_S, self._limits.trial_seconds)):
+                    if stop.reached():
+                        return Skipped()
+                    if time.monotonic() >= limit:
+                        return TimedOut(f"took longer than {self._limits.trial_seconds:g} s")
+                answers.append(_decoder.decode(connection.recv_bytes()))
+                if remaining and stop.reached():
+                    return Skipped()
+        except (EOFError, OSError):
+            return self._cause_of_death()
+        return None
+
+    def _cause_of_death(self) -> Failure:
+        if not self._process:
+            return Crashed("the worker did not start")
+        status = self._process.popen.wait()
+        words = self._process.last_words()
+        if any(sign in words for sign in _MEMORY_SIGNS):
+            return OutOfMemory(f"needed more than {self._limits.trial_memory_mb} MB")
+        ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return Crashed(words if "error" in words.lower() else f"LLVM crashed ({ending})")

@@ -1,0 +1,146 @@
+"""Contexts and modules, as handles with one owner each."""
+
+import ctypes
+from collections.abc import Iterator
+from ctypes import byref, c_size_t, c_uint, c_void_p
+from typing import Self
+
+from grace.llvm.door import DiagnosticHandler, Library, Ref
+
+_SEVERITY_ERROR = 0
+_RETURN_STATUS = 2  # the verifier's other modes abort or print
+_FUNCTION_INDEX = 0xFFFFFFFF
+
+
+class Rejected(Exception):
+    """LLVM refused something and is still usable."""
+
+
+class Context:
+    """Closing it frees every module in it, and the constants and metadata that they left."""
+
+    def __init__(self, llvm: Library) -> None:
+        self.llvm = llvm
+        self.ref: Ref = llvm.ContextCreate()
+        self._errors: list[str] = []
+        # Without a handler an error exits the process; with one, the failed call reports success.
+        self._handler = DiagnosticHandler(self._record)
+        llvm.ContextSetDiagnosticHandler(self.ref, self._handler, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.llvm.ContextDispose(self.ref)
+        del self._handler  # it refers back to this object
+
+    def _record(self, diagnostic: Ref, _: Ref) -> None:
+        if self.llvm.GetDiagInfoSeverity(diagnostic) == _SEVERITY_ERROR:
+            self._errors.append(
+                self.llvm.take_message(self.llvm.GetDiagInfoDescription(diagnostic))
+            )
+
+    def raise_errors(self, message: str = "") -> None:
+        errors, self._errors = [*self._errors, *filter(None, [message])], []
+        if errors:
+            raise Rejected(errors[0].strip().splitlines()[0])
+
+    def parse(self, data: bytes) -> "Module":
+        module, message = c_void_p(), c_void_p()
+        # The parser takes the buffer over, whether or not it succeeds.
+        buffer = self.llvm.CreateMemoryBufferWithMemoryRangeCopy(data, len(data), b"IR")
+        self.llvm.ParseIRInContext(self.ref, buffer, byref(module), byref(message))
+        self.raise_errors(self.llvm.take_message(message.value))
+        if not module.value:
+            raise Rejected("not LLVM IR")
+        return Module(self, module.value)
+
+
+class Module:
+    def __init__(self, context: Context, ref: Ref) -> None:
+        self.context = context
+        self.llvm = context.llvm
+        self.ref = ref
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.llvm.DisposeModule(self.ref)
+
+    def clone(self) -> "Module":
+        return Module(self.context, self.llvm.CloneModule(self.ref))
+
+    def verify(self) -> None:
+        message = c_void_p()
+        broken = self.llvm.VerifyModule(self.ref, _RETURN_STATUS, byref(message))
+        text = self.llvm.take_message(message.value)
+        if broken:
+            self.context.raise_errors(f"invalid IR: {text}")
+
+    def bitcode(self) -> bytes:
+        return self.llvm.take_buffer(self.llvm.WriteBitcodeToMemoryBuffer(self.ref))
+
+    @property
+    def triple(self) -> str:
+        return str(self.llvm.GetTarget(self.ref).decode(errors="replace"))
+
+    def has_flag(self, name: bytes) -> bool:
+        return bool(self.llvm.GetModuleFlag(self.ref, name, len(name)))
+
+    def walk(self, kind: str, parent: Ref) -> Iterator[Ref]:
+        """The children that LLVMGetFirst<kind> and LLVMGetNext<kind> list."""
+        following = getattr(self.llvm, f"GetNext{kind}")
+        item = getattr(self.llvm, f"GetFirst{kind}")(parent)
+        while item:
+            yield item
+            item = following(item)
+
+    def functions(self) -> Iterator[Ref]:
+        return self.walk("Function", self.ref)
+
+    def definitions(self) -> Iterator[Ref]:
+        return (f for f in self.functions() if not self.llvm.IsDeclaration(f))
+
+    def symbols(self) -> Iterator[Ref]:
+        for kind in ("Function", "Global", "GlobalAlias", "GlobalIFunc"):
+            yield from self.walk(kind, self.ref)
+
+    def instructions(self, function: Ref) -> Iterator[Ref]:
+        for block in self.walk("BasicBlock", function):
+            yield from self.walk("Instruction", block)
+
+    def users(self, value: Ref) -> Iterator[Ref]:
+        return map(self.llvm.GetUser, self.walk("Use", value))
+
+    def operands(self, value: Ref) -> list[Ref]:
+        return [self.llvm.GetOperand(value, i) for i in range(self.llvm.GetNumOperands(value))]
+
+    def name(self, value: Ref) -> str:
+        length = c_size_t()
+        start = self.llvm.GetValueName2(value, byref(length))
+        return ctypes.string_at(start, length.value).decode(errors="replace") if start else ""
+
+    def has_attribute(self, function: Ref, name: str) -> bool:
+        kind = self.llvm.GetEnumAttributeKindForName(name.encode(), len(name))
+        return bool(kind and self.llvm.GetEnumAttributeAtIndex(function, _FUNCTION_INDEX, kind))
+
+    def string_attribute(self, function: Ref, name: bytes) -> bytes:
+        attribute = self.llvm.GetStringAttributeAtIndex(function, _FUNCTION_INDEX, name, len(name))
+        if not attribute:
+            return b""
+        length = c_uint()
+        start = self.llvm.GetStringAttributeValue(attribute, byref(length))
+        return ctypes.string_at(start, length.value) if start else b""
+
+    def debug_calls(self) -> set[Ref]:
+        """The calls of llvm.dbg.*, which LLVM 18 and older keep among the instructions."""
+        intrinsics = filter(self.llvm.GetIntrinsicID, self.functions())
+        debug = (f for f in intrinsics if self.name(f).startswith("llvm.dbg."))
+        return {call for function in debug for call in self.users(function)}

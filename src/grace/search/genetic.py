@@ -1,0 +1,93 @@
+"""Genetic operators, and the loop that every genetic search here shares."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from grace.core.catalogue import Genes, normal
+
+_ATTEMPTS_PER_CHILD = 8
+
+
+@dataclass(frozen=True)
+class Breeder:
+    """Makes children from `motifs`: single genes, or short runs that work together.
+
+    An edit near the end shares most of its work with the parent, so `tail_bias` makes that share of
+    edits fall on the last few passes.
+    """
+
+    motifs: Sequence[Genes]
+    max_length: int = 100
+    crossover_rate: float = 0.2
+    tail_bias: float = 0.0
+
+    def mutate(self, parent: Genes, rng: random.Random) -> Genes:
+        genes = list(parent)
+        start = max(0, len(genes) - 3) if rng.random() < self.tail_bias else 0
+        at = rng.randint(start, len(genes))
+        edit = rng.choices(("insert", "remove", "replace", "swap", "shuffle"), (9, 4, 3, 2, 1))[0]
+        if edit == "insert" or at == len(genes):
+            genes[at:at] = rng.choice(self.motifs)
+        elif edit == "remove":
+            del genes[at : at + rng.choice((1, 1, 1, 2, 3))]
+        elif edit == "replace":
+            genes[at : at + 1] = rng.choice(self.motifs)
+        elif edit == "swap":
+            other = rng.randrange(start, len(genes))
+            genes[at], genes[other] = genes[other], genes[at]
+        else:
+            window = genes[at : at + 4]
+            genes[at : at + 4] = rng.sample(window, len(window))
+        return normal(genes[: self.max_length])
+
+    def cross(self, first: Genes, second: Genes, rng: random.Random) -> Genes:
+        cut = len(first) if rng.random() < self.tail_bias else rng.randint(0, len(first))
+        return normal((first[:cut] + second[rng.randint(0, len(second)) :])[: self.max_length])
+
+    def brood(
+        self, parents: Sequence[Genes], count: int, seen: set[Genes], rng: random.Random
+    ) -> list[Genes]:
+        """Up to `count` children that are not in `seen`, to which they are added."""
+        children: list[Genes] = []
+        for _ in range(count * _ATTEMPTS_PER_CHILD):
+            # Parents come best first, so the lower of two draws is a tournament's winner.
+            child = parents[min(rng.randrange(len(parents)), rng.randrange(len(parents)))]
+            if rng.random() < self.crossover_rate:
+                child = self.cross(child, rng.choice(parents), rng)
+            else:
+                for _ in range(rng.choice((1, 1, 1, 2, 2, 3))):
+                    child = self.mutate(child, rng)
+            if child and child not in seen:
+                seen.add(child)
+                children.append(child)
+            if len(children) == count:
+                break
+        return children
+
+
+# Given the parents and their children, returns the next parents, best first.
+Select = Callable[[Sequence[Genes], Sequence[Genes]], list[Genes]]
+
+
+def evolve(
+    seeds: Sequence[Genes],
+    breeder: Breeder,
+    select: Select,
+    rng: random.Random,
+    *,
+    generations: int,
+    brood: int,
+    patience: int | None = None,
+) -> list[Genes]:
+    """Return the last population, best first. Stops after `patience` generations with one best."""
+    seen = set(seeds)
+    population = select([], list(dict.fromkeys(seeds)))
+    stale = 0
+    for _ in range(generations):
+        if not population or stale == patience:
+            break
+        best = population[0]
+        population = select(population, breeder.brood(population, brood, seen, rng))
+        stale = stale + 1 if population[:1] == [best] else 0
+    return population

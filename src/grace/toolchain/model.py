@@ -1,0 +1,47 @@
+"""One LLVM installation: a clang with the libLLVM and tools of the same release."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from grace.core.errors import ToolchainError
+
+TUNING_MAJORS = (18, 19, 22)
+READING_MAJORS = (10, *TUNING_MAJORS)  # LLVM 10 serves `grace features` only
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    prefix: Path
+    version: str
+    library: Path | None
+    managed: bool = False
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
+    @property
+    def build(self) -> str:
+        """Tells two builds of one release apart, wherever they are installed."""
+        return f"{self.version} {self.library.stat().st_size if self.library else 0}"
+
+    def find(self, tool: str) -> Path | None:
+        # A prefix such as /usr may hold several releases, so the numbered name is the safer one.
+        paths = (self.prefix / "bin" / name for name in (f"{tool}-{self.major}", tool))
+        return next((path for path in paths if path.is_file()), None)
+
+    def tool(self, name: str) -> str:
+        if found := self.find(name):
+            return str(found)
+        raise ToolchainError(self.complaint([name]))
+
+    def missing(self, tools: tuple[str, ...]) -> list[str]:
+        absent = [tool for tool in tools if not self.find(tool)]
+        return absent if self.library else ["the shared libLLVM", *absent]
+
+    def complaint(self, missing: list[str]) -> str:
+        return (
+            f"LLVM {self.version} in {self.prefix} lacks {', '.join(missing)}; add it (Debian: "
+            f"apt install clang-{self.major} llvm-{self.major}) or run "
+            f"`grace toolchain install {self.major}`"
+        )

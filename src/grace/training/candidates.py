@@ -1,0 +1,72 @@
+"""Stage 1, second half: a graph-guided search for each program, then candidates and pass pool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grace.core import catalogue
+from grace.core.catalogue import Genes
+from grace.core.progress import Progress
+from grace.search.genetic import Breeder, evolve
+from grace.search.racing import race, ranked
+from grace.training.plan import Plan
+from grace.training.scoreboard import Scoreboard, run_searches
+from grace.training.synergy import Graph
+
+_PROGRAMS = 120
+_SCORING_PROGRAMS = 216
+_TOP = 24
+_GENERATIONS = 10
+_BROOD = 20
+
+
+@dataclass(frozen=True)
+class Priors:
+    """`pool` lists a gene once for each use in the candidates, so common ones are drawn more."""
+
+    graph: Graph
+    candidates: list[Genes]
+    pool: Genes
+
+
+def search_program(board: Scoreboard, program: int, graph: Graph, plan: Plan) -> Genes:
+    rng = plan.rng("program", program)
+
+    def fitness(sequences: Sequence[Genes], programs: Sequence[int]) -> list[float]:
+        price = 0.5 if "cost" in plan.additions else 0
+        gains = np.nan_to_num(board.gains(sequences, programs)[:, 0], nan=-np.inf)
+        return [g - price * catalogue.cost(s) for s, g in zip(sequences, gains, strict=True)]
+
+    walks = [graph.walk(rng.randint(4, 20), rng) for _ in range(_BROOD)]
+    motifs = [*graph.pairs(4 * len(plan.genes), rng), *((gene,) for gene in plan.genes)]
+    return evolve(
+        walks,
+        Breeder(motifs, tail_bias=0.4),
+        lambda parents, children: ranked([*parents, *children], [program], fitness)[:4],
+        rng,
+        generations=plan.scaled(_GENERATIONS, 3),
+        brood=_BROOD,
+    )[0]
+
+
+def find_priors(board: Scoreboard, graph: Graph, plan: Plan, progress: Progress) -> Priors:
+    order = plan.rng("candidates").sample(board.everyone, len(board.programs))
+    found = run_searches(
+        lambda program: search_program(board.fork(), program, graph, plan),
+        order[: plan.scaled(_PROGRAMS, _TOP)],
+        plan.threads,
+        "searching each program",
+        progress,
+    )
+    progress("scoring candidates", 0, 1)
+    candidates = race(
+        [],
+        list(dict.fromkeys(found)),
+        order[-plan.scaled(_SCORING_PROGRAMS, 30) :],
+        board.weighted_scores,
+        keep=_TOP,
+        first_round=plan.first_round(24),
+    )
+    progress("scoring candidates", 1, 1)
+    return Priors(graph, candidates, tuple(gene for genes in candidates for gene in genes))

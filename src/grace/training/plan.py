@@ -1,0 +1,35 @@
+"""The settings of a training run."""
+
+import math
+import random
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from grace.core.catalogue import Genes
+from grace.core.queries import Objective
+
+Addition = Literal["racing", "complement", "generalists", "pruning", "cost", "ordering"]
+ADDITIONS: frozenset[Addition] = frozenset(get_args(Addition))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With no `additions`, this is the paper's plain method. `effort` scales every search."""
+
+    genes: Genes
+    objective: Objective = "instcount"
+    k: int = 100
+    seed: int = 0
+    effort: float = 1.0
+    additions: frozenset[Addition] = ADDITIONS
+    threads: int = 1
+
+    def scaled(self, amount: int, least: int = 1) -> int:
+        return max(least, math.ceil(amount * self.effort))
+
+    def first_round(self, programs: int) -> int | None:
+        return programs if "racing" in self.additions else None
+
+    def rng(self, *purpose: object) -> random.Random:
+        """Each search has its own stream, so the order in which they run changes nothing."""
+        return random.Random(repr((self.seed, *purpose)))

@@ -1,0 +1,73 @@
+"""A coreset in the making, and what another sequence would add to it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from grace.core import catalogue
+from grace.core.catalogue import Genes
+from grace.training.plan import Plan
+from grace.training.scoreboard import Matrix, Scoreboard
+
+# What a trial costs besides its passes, in runs of default<Oz>: a copy and a count, and for `size`
+# code generation.
+_OVERHEAD = {"instcount": 0.15, "size": 1.5}
+# A sequence that costs twice as much must add 2 ** this times as much.
+_COST_EXPONENT = 0.35
+# Among sequences that add nothing, this still favours those that come close.
+_NEARNESS = 1e-3
+
+
+class Portfolio:
+    def __init__(self, programs: int, plan: Plan) -> None:
+        self.sequences: list[Genes] = []
+        self.best = np.zeros(programs)  # the fallback: no program gains less than nothing
+        self._plan = plan
+        self._prefixes: set[Genes] = set()
+
+    def add(self, sequence: Genes, gains: Matrix) -> None:
+        self.sequences.append(sequence)
+        self.best = np.fmax(self.best, gains)
+        self._prefixes.update(sequence[:length] for length in range(len(sequence) + 1))
+
+    def price(self, sequence: Genes) -> float:
+        """A prefix that the portfolio runs anyway is free."""
+        if "cost" not in self._plan.additions:
+            return 1.0
+        shared = next((n for n in range(len(sequence), 0, -1) if sequence[:n] in self._prefixes), 0)
+        cost = _OVERHEAD[self._plan.objective] + catalogue.cost(sequence[shared:])
+        return float(cost**_COST_EXPONENT)
+
+    def merits(self, sequences: Sequence[Genes], gains: Matrix, programs: Sequence[int]) -> Matrix:
+        """Added gain for its cost."""
+        margins = gains - self.best[list(programs)]
+        added = np.fmax(margins, 0).mean(axis=1)
+        nearness = np.fmax(margins, -20).mean(axis=1)
+        prices = np.array([self.price(sequence) for sequence in sequences])
+        merits: Matrix = added / prices + _NEARNESS * nearness
+        return merits
+
+
+def order_greedily(
+    board: Scoreboard, found: Mapping[Genes, Sequence[int]], plan: Plan, count: int
+) -> Portfolio:
+    """Pick `count` sequences, each the one that adds most for its cost to those before it.
+
+    `found` gives the programs on which each sequence was bred. It fits those better than it would
+    fit a user's, so they earn it no credit.
+    """
+    sequences = list(found)
+    gains = board.gains(sequences, board.everyone)
+    credited = gains.copy()
+    for row, sequence in enumerate(sequences):
+        if 2 * len(found[sequence]) <= len(board.programs):
+            credited[row, list(found[sequence])] = np.nan
+    portfolio = Portfolio(len(board.programs), plan)
+    remaining = list(range(len(sequences)))
+    while remaining and len(portfolio.sequences) < count:
+        rivals = [sequences[row] for row in remaining]
+        row = remaining.pop(
+            int(portfolio.merits(rivals, credited[remaining], board.everyone).argmax())
+        )
+        portfolio.add(sequences[row], gains[row])
+    return portfolio

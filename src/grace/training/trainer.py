@@ -1,0 +1,86 @@
+"""Runs the paper's three stages in turn.
+
+Training is deterministic and every trial is stored, so a killed run resumes by starting again:
+what it had measured comes back from the store at a small share of the price.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grace.core.catalogue import OZ, Genes
+from grace.core.outcome import Measured
+from grace.core.progress import Progress
+from grace.core.trial import Evaluator, Program, Trial
+from grace.coreset.format import Entry
+from grace.training.candidates import find_priors
+from grace.training.embedding import Cluster, cluster_programs, response_vectors
+from grace.training.evolution import Evolution, Origin
+from grace.training.plan import Plan
+from grace.training.portfolio import order_greedily
+from grace.training.scoreboard import Scoreboard, Summary
+from grace.training.synergy import build_graph
+
+_NEIGHBOURS = 72
+
+
+def scoreboard(evaluator: Evaluator, programs: Sequence[Program]) -> Scoreboard:
+    """A board of the programs that have a baseline to gain on."""
+    outcomes = evaluator.measure([Trial(program, OZ) for program in programs])
+    baselines = {
+        program: outcome.cost
+        for program, outcome in zip(programs, outcomes, strict=True)
+        if isinstance(outcome, Measured) and outcome.cost
+    }
+    return Scoreboard(evaluator, list(baselines), list(baselines.values()))
+
+
+def best_gains(board: Scoreboard, sequences: Sequence[Genes]) -> list[float]:
+    """Each program's gain in percent from the best of `sequences`, with the fallback."""
+    return list(np.fmax.reduce(board.gains(sequences, board.everyone), axis=0, initial=0))
+
+
+def train_sequences(
+    board: Scoreboard,
+    features: Sequence[Sequence[int]],
+    instcount: Evaluator,
+    plan: Plan,
+    progress: Progress,
+) -> list[Entry]:
+    priors = find_priors(board, build_graph(board, plan, progress), plan, progress)
+
+    progress("clustering", 0, 1)
+    responses = response_vectors(instcount, board.programs)
+    neighbours = min(_NEIGHBOURS, len(board.programs) // 3)
+    matrix = np.array(features, dtype=np.float64)
+    clusters = cluster_programs(matrix, responses, plan.k, plan.seed % 2**32, neighbours)
+    progress("clustering", 1, 1)
+
+    evolution = Evolution(board, priors, plan, progress)
+    if "generalists" in plan.additions:
+        evolution.breed_generalists()
+    evolution.breed_for_clusters(clusters)
+
+    progress("ordering", 0, 1)
+    sequences = list(evolution.found)[: plan.k]
+    if "ordering" in plan.additions:
+        homes = {sequence: origin.programs for sequence, origin in evolution.found.items()}
+        sequences = order_greedily(board, homes, plan, plan.k).sequences
+    entries = _describe(board, {s: evolution.found[s] for s in sequences}, clusters)
+    progress("ordering", 1, 1)
+    return entries
+
+
+def _describe(
+    board: Scoreboard, origins: dict[Genes, Origin], clusters: Sequence[Cluster]
+) -> list[Entry]:
+    entries = []
+    best = np.zeros(len(board.programs))
+    rows = board.gains(list(origins), board.everyone)
+    for (sequence, origin), gains in zip(origins.items(), rows, strict=True):
+        home = gains if origin.cluster is None else gains[clusters[origin.cluster].members]
+        added = float(np.fmax(gains - best, 0).mean())
+        best = np.fmax(best, gains)
+        figures = (round(figure, 3) for figure in (*Summary.of(home), added))
+        entries.append(Entry(sequence, origin.cluster, *figures))
+    return entries

@@ -1,0 +1,97 @@
+"""The worker process: the only place where libLLVM is loaded, since LLVM may crash, exit or hang.
+
+It answers each query as soon as it is done, so the parent knows which one a death belongs to.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import resource
+import sys
+import threading
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from grace.core import queries
+from grace.core.commands import CommandFailed
+from grace.core.outcome import Invalid
+from grace.features import autophase
+from grace.llvm.door import Library
+from grace.llvm.module import Rejected
+from grace.objectives.contract import Contract
+from grace.objectives.size import SizeMeter
+from grace.worker.loaded import Loaded
+from grace.worker.slicing import slices
+
+_PROGRAMS_PARSED = 2
+_CONTRACTS_KEPT = 2048
+
+
+def answer(loaded: Loaded, query: queries.Query) -> queries.Answer:
+    match query:
+        case queries.Measure():
+            return loaded.measure(query)
+        case queries.Survey():
+            return loaded.survey()
+        case queries.CountFeatures():
+            with loaded.fresh() as module:
+                return queries.Features(autophase(module))
+        case queries.Slice():
+            return queries.Slices(tuple(slices(loaded.root, query)))
+        case queries.Fingerprint():
+            with loaded.root.clone() as module:
+                module.llvm.SetSourceFileName(module.ref, b"", 0)
+                return queries.Digest(hashlib.sha256(module.bitcode()).hexdigest())
+
+
+def serve(connection: Connection, llvm: Library, meter: SizeMeter) -> None:
+    decoder, encoder = msgspec.msgpack.Decoder(queries.Job), msgspec.msgpack.Encoder()
+    programs: dict[str, Loaded] = {}
+    # A contract takes a run of -Oz to draw up, so it outlives the parsed module.
+    contracts_of: Callable[[str], dict[str, Contract]]
+    contracts_of = functools.lru_cache(_CONTRACTS_KEPT)(lambda digest: {})
+    while True:
+        job = decoder.decode(connection.recv_bytes())
+        loaded = programs.pop(job.digest, None)
+        loaded = loaded or Loaded(llvm, job.data, meter, contracts_of(job.digest))
+        programs[job.digest] = loaded
+        if len(programs) > _PROGRAMS_PARSED:
+            programs.pop(next(iter(programs))).close()
+        for query in job.queries:
+            try:
+                result = answer(loaded, query)
+            except (Rejected, CommandFailed) as error:
+                result = Invalid(str(error))
+            connection.send_bytes(encoder.encode(result))
+
+
+def die_with(parent: int) -> None:
+    # A worker that hangs inside LLVM would never notice its connection closing.
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def main() -> None:
+    descriptor, parent, memory_mb, library, llvm_size = sys.argv[1:]
+    threading.Thread(target=die_with, args=(int(parent),), daemon=True).start()
+    connection = Connection(int(descriptor))
+    try:
+        llvm = Library(library)
+    except OSError as error:
+        sys.exit(f"error: {error}")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(ValueError):  # the user's own limit is lower
+        resource.setrlimit(resource.RLIMIT_DATA, (int(memory_mb) << 20,) * 2)
+    with contextlib.suppress(EOFError, ConnectionError):
+        connection.send_bytes(b"ready")
+        serve(connection, llvm, SizeMeter(llvm_size))
+    os._exit(0)  # LLVM's destructors only waste time
+
+
+if __name__ == "__main__":
+    main()

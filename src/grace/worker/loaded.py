@@ -1,0 +1,134 @@
+"""One program inside a worker: parsed once, then copied for each trial."""
+
+import contextlib
+from collections.abc import Iterator
+
+from grace.core.outcome import FunctionCost, Measured
+from grace.core.queries import Facts, Measure
+from grace.llvm.door import Library
+from grace.llvm.machine import infer_data_layout, run_passes
+from grace.llvm.module import Context, Module
+from grace.objectives.contract import Contract, is_fortified
+from grace.objectives.instcount import function_counts, instruction_count
+from grace.objectives.size import SizeMeter
+
+# A context keeps the constants of every copy that it has held, so it is replaced once the copies
+# add up to this many bytes of input.
+_BYTES_PER_CONTEXT = 32 << 20
+_MASKING_ATTRIBUTES = ("optnone", "noinline", "minsize", "optsize", "alwaysinline", "optdebug")
+
+
+class Loaded:
+    def __init__(
+        self, llvm: Library, data: bytes, meter: SizeMeter, contracts: dict[str, Contract]
+    ) -> None:
+        self._llvm = llvm
+        self._data = data
+        self._meter = meter
+        self._contracts = contracts
+        self._root: Module | None = None
+        self._copies = 0
+        # The results of the last trial's stages. Trials come sorted, so no others are of use.
+        self._path: list[tuple[tuple[tuple[str, ...], str], Module]] = []
+
+    def close(self) -> None:
+        if self._root:
+            self._root.context.close()
+        self._root, self._path, self._copies = None, [], 0
+
+    def _parse(self) -> Module:
+        with contextlib.ExitStack() as on_failure:
+            module = on_failure.enter_context(Context(self._llvm)).parse(self._data)
+            module.verify()
+            on_failure.pop_all()
+        return module
+
+    @contextlib.contextmanager
+    def fresh(self) -> Iterator[Module]:
+        """The module just as it was given, in a context of its own."""
+        module = self._parse()
+        with module.context:
+            yield module
+
+    @property
+    def root(self) -> Module:
+        """The module less debug information and value names, which slow every trial down."""
+        if self._root is None:
+            self._root = self._parse()
+            infer_data_layout(self._root)
+            self._llvm.StripModuleDebugInfo(self._root.ref)
+            self._llvm.ContextSetDiscardValueNames(self._root.context.ref, True)
+        return self._root
+
+    def survey(self) -> Facts:
+        module = self.root
+        definitions = list(module.definitions())
+        return Facts(
+            triple=module.triple,
+            instructions=instruction_count(module),
+            functions=len(definitions),
+            optnone_functions=sum(module.has_attribute(f, "optnone") for f in definitions),
+            needs_lowering=any(module.has_attribute(f, "alwaysinline") for f in definitions)
+            or any(module.name(f).startswith("llvm.coro.") for f in module.functions()),
+        )
+
+    def measure(self, query: Measure) -> Measured:
+        if self._copies * len(self._data) > _BYTES_PER_CONTEXT:
+            self.close()
+        contract = self._contract(query)
+        self._llvm.set_options(query.opt_options)
+        if not query.exact:
+            return self._cost(self._after_stages(query), contract, query)
+        with self.fresh() as module:
+            infer_data_layout(module)
+            if query.stages:
+                run_passes(module, ",".join(query.stages))
+            return self._cost(module, contract, query)
+
+    def _after_stages(self, query: Measure) -> Module:
+        wanted = [(query.opt_options, stage) for stage in query.stages]
+        while [key for key, _ in self._path] != wanted[: len(self._path)]:
+            self._path.pop()[1].close()
+        module = self._path[-1][1] if self._path else self.root
+        for key in wanted[len(self._path) :]:
+            self._copies += 1
+            with contextlib.ExitStack() as on_failure:
+                module = on_failure.enter_context(module.clone())
+                run_passes(module, key[1])
+                on_failure.pop_all()
+            self._path.append((key, module))
+        return module
+
+    def _contract(self, query: Measure) -> Contract:
+        if query.objective not in self._contracts:
+            links = query.objective == "size"
+            with contextlib.ExitStack() as stack:
+                reference = None
+                if links or is_fortified(self.root):
+                    self._llvm.set_options(())
+                    reference = stack.enter_context(self.root.clone())
+                    run_passes(reference, "default<Oz>")
+                self._contracts[query.objective] = Contract.of(self.root, reference, links=links)
+        return self._contracts[query.objective]
+
+    def _cost(self, module: Module, contract: Contract, query: Measure) -> Measured:
+        contract.enforce(module)
+        if not query.per_function:
+            if query.objective == "size":
+                return Measured(self._meter.total(module, query.codegen_options))
+            return Measured(instruction_count(module))
+        if query.objective == "size":
+            total, sizes = self._meter.by_symbol(module, query.codegen_options)
+            # Mach-O puts an underscore before every name.
+            prefix = "_" if "-apple-" in module.triple else ""
+            costs = {f: sizes.get(prefix + module.name(f), 0) for f in module.definitions()}
+        else:
+            costs = function_counts(module)
+            total = sum(costs.values())
+        functions = {
+            module.name(f): FunctionCost(
+                cost, tuple(a for a in _MASKING_ATTRIBUTES if module.has_attribute(f, a))
+            )
+            for f, cost in costs.items()
+        }
+        return Measured(total, functions)
