@@ -1,0 +1,47 @@
+"""GRACE makes clang's output smaller with a learned coreset of LLVM pass sequences.
+
+Names load on first use, since workers and the compiler launcher import this package too.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grace.api.corpus import build_corpus, slice_corpus
+    from grace.api.features import count_features
+    from grace.api.records import Counted, Failed, Tuned
+    from grace.api.train import train
+    from grace.api.tune import tune
+    from grace.core.errors import GraceError, ToolchainError, UsageError
+    from grace.coreset.format import Coreset
+
+__all__ = [
+    "Coreset",
+    "Counted",
+    "Failed",
+    "GraceError",
+    "ToolchainError",
+    "Tuned",
+    "UsageError",
+    "build_corpus",
+    "count_features",
+    "slice_corpus",
+    "train",
+    "tune",
+]
+_HOMES = {
+    "api.corpus": ("build_corpus", "slice_corpus"),
+    "api.features": ("count_features",),
+    "api.records": ("Counted", "Failed", "Tuned"),
+    "api.train": ("train",),
+    "api.tune": ("tune",),
+    "core.errors": ("GraceError", "ToolchainError", "UsageError"),
+    "coreset.format": ("Coreset",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"grace.{home}"), name)
+    raise AttributeError(f"module 'grace' has no attribute {name!r}")

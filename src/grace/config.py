@@ -16,7 +16,7 @@ from grace.core.files import read_text
 from grace.core.queries import Objective
 
 FILE_NAME = "grace.toml"
-Refinement = Literal["prefix", "ga", "functions"]
+Refinement = Literal["prefix", "tails", "ga", "functions"]
 REFINEMENTS: tuple[Refinement, ...] = get_args(Refinement)
 _CHOICES = {"objective": get_args(Objective), "passes": TIERS}
 _Count = Annotated[int, Meta(ge=1)]

@@ -2,13 +2,12 @@
 
 import itertools
 import math
-import os
 import random
 import shlex
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -22,7 +21,7 @@ from grace.core.progress import Progress, silent
 from grace.core.queries import Digest, Fingerprint, Slice, Slices
 from grace.core.trial import Source
 from grace.corpus.compile import Kind, compile_module
-from grace.corpus.database import read_database
+from grace.corpus.database import read_database, relative_names
 from grace.corpus.index import Failure, Index, Module, read_index, read_module, write_index
 from grace.corpus.manifest import package_units, read_manifest
 from grace.engine.engine import Engine
@@ -80,12 +79,9 @@ class _Collection:
 
 def _database_members(path: Path) -> list[_Member]:
     units = read_database(path)
-    files = [PurePath(os.path.normpath(unit.path)) for unit in units]
-    root = os.path.commonpath([file.parent for file in files]) if files else ""
-    names = (file.relative_to(root) for file in files)
     return [
         _Member(name.parts[0] if len(name.parts) > 1 else "main", name.as_posix(), unit)
-        for name, unit in zip(names, units, strict=True)
+        for name, unit in zip(relative_names(units), units, strict=True)
     ]
 
 
@@ -163,9 +159,10 @@ def slice_corpus(
     corpus: Path,
     output: Path,
     *,
-    per_package: int = 30,
+    per_package: int = 16,
     min_instructions: int = 40,
-    max_instructions: int = 600,
+    max_instructions: int = 400,
+    kinds: Sequence[str] = (),
     progress: Progress = silent,
     **options: Any,
 ) -> Index:
@@ -173,10 +170,16 @@ def slice_corpus(
     if output.resolve() == corpus.resolve():
         raise UsageError(f"{output}: the slices need a folder of their own")
     settings = config.load({**options, "no_cache": True})
+    if per_package < 1 or not 0 <= min_instructions <= max_instructions:
+        raise UsageError("--per-package must be positive, and the instruction limits in order")
+    wanted = [Kind.parse(kind) for kind in kinds]
     index = read_index(corpus)
     groups: dict[tuple[str, str], list[Module]] = {}
     for module in index.modules:
-        groups.setdefault((module.package, module.kind), []).append(module)
+        if not wanted or Kind(module.level, module.optimised) in wanted:
+            groups.setdefault((module.package, module.kind), []).append(module)
+    if not groups:
+        raise UsageError(f"{corpus}: holds no .ll or .bc module{' of that kind' if kinds else ''}")
     with open_engine(settings, discovery.select(settings.llvm, ())) as engine:
         sliced = _Collection(output, engine)
         for done, (group, modules) in enumerate(groups.items(), 1):
@@ -206,4 +209,5 @@ def slice_corpus(
             f"--per-package {per_package} --min-instructions {min_instructions} "
             f"--max-instructions {max_instructions} --seed {settings.seed}"
         )
+        command += f" --kinds {shlex.quote(','.join(kinds))}" if kinds else ""
         return sliced.finish([*index.commands, command])

@@ -6,6 +6,8 @@ import msgspec
 
 from grace.core.outcome import Failure, Measured
 
+# Raise it when a worker would answer an old question differently: it keys the cache.
+WORKER_REVISION = 1
 Objective = Literal["size", "instcount"]
 
 
@@ -25,6 +27,13 @@ class Measure(_Record, frozen=True):
     codegen_options: tuple[str, ...] = ()
     exact: bool = False
     per_function: bool = False
+
+
+class Audit(_Record, frozen=True):
+    """Check that `tuned` may stand in for the module, and count its instructions."""
+
+    objective: Objective
+    tuned: bytes
 
 
 class Survey(_Record, frozen=True):
@@ -76,5 +85,5 @@ class Job(msgspec.Struct, frozen=True, array_like=True):
     queries: "list[Query]"
 
 
-Query = Measure | Survey | CountFeatures | Slice | Fingerprint
+Query = Measure | Audit | Survey | CountFeatures | Slice | Fingerprint
 Answer = Measured | Facts | Features | Slices | Digest | Failure

@@ -77,10 +77,3 @@ def branch_points(sequences: Iterable[Genes]) -> dict[Genes, tuple[int, ...]]:
         s: tuple(n for n in range(1, len(s)) if sharing[s[:n]] > sharing[s[: n + 1]])
         for s in distinct
     }
-
-
-def trials_sharing_prefixes(
-    program: Program, sequences: Sequence[Genes], *, per_function: bool = False
-) -> list[Trial]:
-    cuts = branch_points(sequences)
-    return [Trial(program, s, cuts[s], per_function=per_function) for s in sequences]

@@ -58,3 +58,10 @@ def _implied_flags(compiler: str) -> list[str]:
     if cross := _CROSS_COMPILER.fullmatch(compiler):
         flags.append(f"--target={cross[1]}")
     return flags
+
+
+def relative_names(units: list[Unit]) -> list[Path]:
+    """Each unit's path from the deepest folder that holds them all."""
+    files = [Path(os.path.normpath(unit.path)) for unit in units]
+    root = os.path.commonpath([file.parent for file in files]) if files else ""
+    return [file.relative_to(root) for file in files]

@@ -12,14 +12,12 @@ import msgspec
 from grace.core import pipeline
 from grace.core.errors import InputError
 from grace.core.outcome import Crashed, Failure, Outcome, OutOfMemory, Skipped, TimedOut
-from grace.core.queries import Answer, Facts, Measure, Objective, Query, Survey
+from grace.core.queries import WORKER_REVISION, Answer, Facts, Measure, Objective, Query, Survey
 from grace.core.trial import NEVER, Program, Source, Stop, Trial
 from grace.engine.cache import Cache
 from grace.engine.pool import Backend
 from grace.toolchain.model import Toolchain
 
-# Raise it when a worker would answer an old question differently.
-_WORKER_REVISION = 1
 # These depend on the clock, the limits or the machine, so they are never stored.
 _TRANSIENT = (Crashed, TimedOut, OutOfMemory, Skipped)
 _ROWS_PER_COMMIT = 2000
@@ -33,7 +31,7 @@ class Engine:
         self.slots = backend.slots
         self._backend = backend
         self._cache = cache
-        self._salt = f"{_WORKER_REVISION} {toolchain.build}"
+        self._salt = f"{WORKER_REVISION} {toolchain.build}"
         self._clients = 0
         self._lock = threading.Lock()
 
@@ -114,7 +112,9 @@ class Engine:
         assert isinstance(answer, Failure)
         reason = answer.reason.removeprefix("IR:").strip().removeprefix("error: ")
         if "Producer:" in reason:
-            reason = f"bitcode from another LLVM release; pick that one with --llvm ({reason})"
+            reason = f"bitcode that this LLVM cannot read; if it is newer, pick that one with --llvm ({reason})"
+        elif source.data.startswith(b"BC\xc0\xde") and not reason.startswith("invalid IR"):
+            reason = f"damaged bitcode, or bitcode from a newer LLVM ({reason})"
         return InputError(f"{source.name}: {reason}")
 
     def evaluator(self, objective: Objective, stop: Stop = NEVER) -> "EngineEvaluator":

@@ -1,9 +1,9 @@
 """The workers of one machine."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Iterator, Protocol
+from typing import Protocol
 
 from grace.core.queries import Answer, Query
 from grace.core.trial import Source, Stop

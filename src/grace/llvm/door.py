@@ -9,13 +9,18 @@ _P = c_void_p
 _OUT = POINTER(c_void_p)
 DiagnosticHandler = ctypes.CFUNCTYPE(None, _P, _P)
 
-# (result, *arguments): the functions that have that signature, less their "LLVM" prefix.
-_SIGNATURES: dict[tuple[Any, ...], str] = {
-    (_P,): "ContextCreate CreatePassBuilderOptions GetDefaultTargetTriple",
-    (None, _P): """ContextDispose DisposeModule DisposeMessage DisposeErrorMessage
+# (result, *arguments), and the functions that have that signature, less their "LLVM" prefix.
+_SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
+    ((_P,), "ContextCreate CreatePassBuilderOptions GetDefaultTargetTriple"),
+    (
+        (None, _P),
+        """ContextDispose DisposeModule DisposeMessage DisposeErrorMessage
         DisposeMemoryBuffer DeleteFunction DisposeBinary DisposeSymbolIterator MoveToNextSymbol
         DisposeSectionIterator DisposeTargetData""",
-    (_P, _P): """CloneModule GetFirstFunction GetNextFunction GetFirstGlobal GetNextGlobal
+    ),
+    (
+        (_P, _P),
+        """CloneModule GetFirstFunction GetNextFunction GetFirstGlobal GetNextGlobal
         GetFirstGlobalAlias GetNextGlobalAlias GetFirstGlobalIFunc GetNextGlobalIFunc
         GetFirstBasicBlock GetNextBasicBlock GetFirstInstruction GetNextInstruction
         GetBasicBlockTerminator GetFirstUse GetNextUse GetUser GetErrorMessage
@@ -23,40 +28,50 @@ _SIGNATURES: dict[tuple[Any, ...], str] = {
         GetReturnType GetCalledValue IsAConstant IsAConstantInt IsAFunction IsAInstruction
         IsABinaryOperator IsACastInst IsACallInst ObjectFileCopySymbolIterator
         ObjectFileCopySectionIterator CreateTargetDataLayout""",
-    (c_int, _P): """IsDeclaration GetLinkage GetInstructionOpcode GetNumOperands GetTypeKind
-        GetDiagInfoSeverity StripModuleDebugInfo IsNull IsGlobalConstant""",
+    ),
     (
-        c_uint,
-        _P,
-    ): "GetNumSuccessors CountIncoming GetIntTypeWidth GetFunctionCallConv GetIntrinsicID",
-    (c_size_t, _P): "GetBufferSize",
-    (c_ulonglong, _P): "GetSymbolAddress GetSymbolSize GetSectionSize GetSectionAddress",
-    (c_char_p, _P): "GetTarget GetDataLayoutStr GetSymbolName GetSectionName",
-    (_P, _P, c_uint): "GetOperand GetSuccessor GetSwitchCaseValue",
-    (_P, _P, c_ulonglong, c_int): "ConstInt",
-    (None, _P, _P): """ReplaceAllUsesWith SetComdat SetInitializer SetModuleDataLayout
+        (c_int, _P),
+        """IsDeclaration GetLinkage GetInstructionOpcode GetNumOperands GetTypeKind
+        GetDiagInfoSeverity StripModuleDebugInfo IsNull IsGlobalConstant""",
+    ),
+    (
+        (
+            c_uint,
+            _P,
+        ),
+        "GetNumSuccessors CountIncoming GetIntTypeWidth GetFunctionCallConv GetIntrinsicID",
+    ),
+    ((c_size_t, _P), "GetBufferSize"),
+    ((c_ulonglong, _P), "GetSymbolAddress GetSymbolSize GetSectionSize GetSectionAddress"),
+    ((c_char_p, _P), "GetTarget GetDataLayoutStr GetSymbolName GetSectionName"),
+    ((_P, _P, c_uint), "GetOperand GetSuccessor GetSwitchCaseValue"),
+    ((_P, _P, c_ulonglong, c_int), "ConstInt"),
+    (
+        (None, _P, _P),
+        """ReplaceAllUsesWith SetComdat SetInitializer SetModuleDataLayout
         MoveToContainingSection""",
-    (c_int, _P, _P): "ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd",
-    (None, _P, c_int): "ContextSetDiscardValueNames SetLinkage SetFunctionCallConv",
-    (None, _P, c_char_p, c_size_t): "SetValueName2 SetSourceFileName",
-    (_P, _P, POINTER(c_size_t)): "GetValueName2",
-    (_P, _P, c_char_p, c_size_t): "GetModuleFlag",
-    (_P, _P, c_char_p, _P): "AddFunction",
-    (c_uint, c_char_p, c_size_t): "GetEnumAttributeKindForName",
-    (_P, _P, c_uint, c_uint): "GetEnumAttributeAtIndex",
-    (_P, _P, c_uint, c_char_p, c_uint): "GetStringAttributeAtIndex",
-    (_P, _P, POINTER(c_uint)): "GetStringAttributeValue",
-    (None, _P, DiagnosticHandler, _P): "ContextSetDiagnosticHandler",
-    (_P, c_char_p, c_size_t, c_char_p): "CreateMemoryBufferWithMemoryRangeCopy",
-    (c_int, _P, _P, _OUT, _OUT): "ParseIRInContext",
-    (c_int, _P, c_int, _OUT): "VerifyModule",
-    (_P, _P, c_char_p, _P, _P): "RunPasses",
-    (c_int, c_char_p, _OUT, _OUT): "GetTargetFromTriple",
-    (_P, _P, c_char_p, c_char_p, c_char_p, c_int, c_int, c_int): "CreateTargetMachine",
-    (c_int, _P, _P, c_int, _OUT, _OUT): "TargetMachineEmitToMemoryBuffer",
-    (_P, _P, _P, _OUT): "CreateBinary",
-    (None, c_int, POINTER(c_char_p), c_char_p): "ParseCommandLineOptions",
-}
+    ),
+    ((c_int, _P, _P), "ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd"),
+    ((None, _P, c_int), "ContextSetDiscardValueNames SetLinkage SetFunctionCallConv"),
+    ((None, _P, c_char_p, c_size_t), "SetValueName2 SetSourceFileName"),
+    ((_P, _P, POINTER(c_size_t)), "GetValueName2"),
+    ((_P, _P, c_char_p, c_size_t), "GetModuleFlag"),
+    ((_P, _P, c_char_p, _P), "AddFunction"),
+    ((c_uint, c_char_p, c_size_t), "GetEnumAttributeKindForName"),
+    ((_P, _P, c_uint, c_uint), "GetEnumAttributeAtIndex"),
+    ((_P, _P, c_uint, c_char_p, c_uint), "GetStringAttributeAtIndex"),
+    ((_P, _P, POINTER(c_uint)), "GetStringAttributeValue"),
+    ((None, _P, DiagnosticHandler, _P), "ContextSetDiagnosticHandler"),
+    ((_P, c_char_p, c_size_t, c_char_p), "CreateMemoryBufferWithMemoryRangeCopy"),
+    ((c_int, _P, _P, _OUT, _OUT), "ParseIRInContext"),
+    ((c_int, _P, c_int, _OUT), "VerifyModule"),
+    ((_P, _P, c_char_p, _P, _P), "RunPasses"),
+    ((c_int, c_char_p, _OUT, _OUT), "GetTargetFromTriple"),
+    ((_P, _P, c_char_p, c_char_p, c_char_p, c_int, c_int, c_int), "CreateTargetMachine"),
+    ((c_int, _P, _P, c_int, _OUT, _OUT), "TargetMachineEmitToMemoryBuffer"),
+    ((_P, _P, _P, _OUT), "CreateBinary"),
+    ((None, c_int, POINTER(c_char_p), c_char_p), "ParseCommandLineOptions"),
+]
 _TARGETS = """AArch64 AMDGPU ARM AVR BPF Hexagon Lanai LoongArch M68k MSP430 Mips NVPTX PowerPC RISCV
     Sparc SystemZ VE WebAssembly X86 XCore Xtensa"""
 # llvm::cl::ResetAllOptionOccurrences(); the C API can set an option but never unset it.
@@ -68,7 +83,7 @@ class Library:
 
     def __init__(self, path: str) -> None:
         self._library = ctypes.CDLL(path)
-        self._signatures = {n: types for types, names in _SIGNATURES.items() for n in names.split()}
+        self._signatures = {n: types for types, names in _SIGNATURES for n in names.split()}
         self._options: tuple[str, ...] = ()
         for target in _TARGETS.split():
             # Without its assembly parser, a target cannot emit inline assembly.

@@ -1,10 +1,11 @@
 """Genetic operators, and the loop that every genetic search here shares."""
 
+import os
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from grace.core.catalogue import Genes, normal
+from grace.core.catalogue import Genes, cost, normal
 
 _ATTEMPTS_PER_CHILD = 8
 
@@ -14,13 +15,15 @@ class Breeder:
     """Makes children from `motifs`: single genes, or short runs that work together.
 
     An edit near the end shares most of its work with the parent, so `tail_bias` makes that share of
-    edits fall on the last few passes.
+    edits fall on the last few passes. With `thrift`, a child whose own passes cost n times that
+    much is kept one time in n.
     """
 
     motifs: Sequence[Genes]
     max_length: int = 100
     crossover_rate: float = 0.2
     tail_bias: float = 0.0
+    thrift: float | None = None
 
     def mutate(self, parent: Genes, rng: random.Random) -> Genes:
         genes = list(parent)
@@ -58,12 +61,18 @@ class Breeder:
             else:
                 for _ in range(rng.choice((1, 1, 1, 2, 2, 3))):
                     child = self.mutate(child, rng)
-            if child and child not in seen:
+            if child and child not in seen and self._is_affordable(child, parents, rng):
                 seen.add(child)
                 children.append(child)
             if len(children) == count:
                 break
         return children
+
+    def _is_affordable(self, child: Genes, parents: Sequence[Genes], rng: random.Random) -> bool:
+        if self.thrift is None:
+            return True
+        shared = max(len(os.path.commonprefix([child, parent])) for parent in parents)
+        return rng.random() * cost(child[shared:]) <= self.thrift
 
 
 # Given the parents and their children, returns the next parents, best first.

@@ -26,6 +26,16 @@ class Unit:
     def is_ir(self) -> bool:
         return arguments.suffix(self.source) in arguments.IR_SUFFIXES
 
+    @property
+    def argument(self) -> str:
+        """The source, spelt so that no tool takes it for an option."""
+        return f"./{self.source}" if self.source.startswith(("-", "@")) else self.source
+
+    @property
+    def writes_side_files(self) -> bool:
+        """Whether code generation writes .dwo or .su files, named after the object."""
+        return any(flag.startswith(("-gsplit-dwarf", "-fstack-usage")) for flag in self.flags)
+
     def with_flags(self, *flags: str) -> "Unit":
         return replace(self, flags=(*self.flags, *flags))
 
@@ -51,7 +61,7 @@ class Unit:
         return [clang, *flags, *_FORMS[form], "-x", "ir", bitcode, "-o", output]
 
     def _input(self) -> list[str]:
-        source = f"./{self.source}" if self.source.startswith(("-", "@")) else self.source
+        source = self.argument
         # clang knows .LL and .BC only in lower case.
         misspelt = self.is_ir and Path(source).suffix not in arguments.IR_SUFFIXES
         return ["-x", "ir", source] if misspelt else [source]

@@ -35,9 +35,6 @@ def install(major: int) -> Path:
     """Return the prefix of managed LLVM `major`, downloading it unless it is there already."""
     from filelock import FileLock
 
-    if major not in RELEASES:
-        offered = ", ".join(map(str, RELEASES))
-        raise ToolchainError(f"GRACE cannot install LLVM {major}; it offers {offered}")
     prefix = _prefix(major)
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)

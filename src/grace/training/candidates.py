@@ -14,8 +14,8 @@ from grace.training.plan import Plan
 from grace.training.scoreboard import Scoreboard, run_searches
 from grace.training.synergy import Graph
 
-_PROGRAMS = 120
-_SCORING_PROGRAMS = 216
+_PROGRAMS = 80
+_SCORING_PROGRAMS = 144
 _TOP = 24
 _GENERATIONS = 10
 _BROOD = 20

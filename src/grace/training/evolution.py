@@ -4,10 +4,9 @@ The paper scores a cluster's sequence by itself. With the `complement` addition 
 it adds to the coreset so far, and a few generalists, bred on the whole corpus, go first.
 """
 
-import functools
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grace.core import catalogue
@@ -22,13 +21,16 @@ from grace.training.portfolio import Portfolio
 from grace.training.pruning import prune
 from grace.training.scoreboard import Scoreboard, run_searches
 
-_POPULATION = 4
-_GENERALIST_SAMPLE = 324
-_GENERALIST_GENERATIONS = 60
-_GENERALIST_BROOD = 48
-_CLUSTER_GENERATIONS = 10
-_CLUSTER_BROOD = 24
-_CLUSTER_PATIENCE = 3
+_POPULATION = 3
+_GENERALIST_SAMPLE = 216
+_GENERALIST_GENERATIONS = 40
+_GENERALIST_BROOD = 72
+_GENERALIST_PATIENCE = 6
+_CLUSTER_GENERATIONS = 5
+_CLUSTER_BROOD = 45
+_CLUSTER_PATIENCE = 1
+# In runs of default<Oz>. Under `size` every trial pays for code generation, whatever its passes.
+_THRIFT = {"instcount": 0.25, "size": 1.0}
 _WAVES = 4
 _WEIGHTED_SCORE_PRICE = 0.5
 
@@ -70,43 +72,42 @@ class Evolution:
         # by a run from a good sequence, which cleans up after it.
         donors = [*self._priors.candidates, *self._portfolio.sequences * 2]
         motifs = rng.choices(motifs, k=len(self._plan.genes))
+
+        def run() -> Genes:
+            donor = rng.choice(donors)
+            return donor[rng.randrange(len(donor)) :][: rng.randint(1, 4)]
+
         for gene in self._plan.genes:
-            runs = [
-                d[at : at + rng.randint(1, 4)]
-                for d in rng.choices(donors, k=2)
-                for at in [rng.randrange(len(d))]
-            ]
-            motifs += [(gene,), (gene, *runs[0]), runs[1]]
-        return Breeder(motifs, tail_bias=0.4)
+            motifs += [(gene,), (gene, *run()), run()]
+        return Breeder(motifs, tail_bias=0.4, thrift=_THRIFT[self._plan.objective])
 
     def _search(
         self,
         seeds: Sequence[Genes],
-        sample: Callable[[], list[int]],
+        programs: Sequence[int],
         rng: random.Random,
         generations: int,
         brood: int,
-        patience: int | None = None,
+        patience: int | None,
     ) -> list[Genes]:
         fitness = self._fitness(self._board.fork())
+        first_round = self._plan.first_round(12)
 
         def select(parents: Sequence[Genes], children: Sequence[Genes]) -> list[Genes]:
-            first_round = self._plan.first_round(12)
+            order = rng.sample(programs, len(programs))
             return race(
-                parents, children, sample(), fitness, keep=_POPULATION, first_round=first_round
+                parents, children, order, fitness, keep=_POPULATION, first_round=first_round
             )
 
+        # With racing, a search that has stopped improving leaves its time to those that have not.
+        patience = patience if first_round else None
+        breeder = self._breeder(rng)
         population = evolve(
-            seeds,
-            self._breeder(rng),
-            select,
-            rng,
-            generations=generations,
-            brood=brood,
-            patience=patience,
+            seeds, breeder, select, rng, generations=generations, brood=brood, patience=patience
         )
         if "pruning" in self._plan.additions:
-            population.insert(0, prune(population[0], sample(), fitness))
+            spared = self._portfolio.shared_length(population[0])
+            population.insert(0, prune(population[0], programs, fitness, spared))
         return population
 
     def _adopt(self, populations: Sequence[tuple[list[Genes], Origin]]) -> None:
@@ -126,21 +127,20 @@ class Evolution:
         """The head of the coreset serves every program, so it is bred on samples of them all."""
         count = math.ceil(self._plan.k / 8)
         size = min(
-            len(self._board.programs),
-            self._plan.scaled(_GENERALIST_SAMPLE, 108),
-            _GENERALIST_SAMPLE,
+            len(self._board.programs), _GENERALIST_SAMPLE, self._plan.scaled(_GENERALIST_SAMPLE, 72)
         )
         for number in range(count):
             self._progress("breeding generalists", number, count)
             rng = self._plan.rng("generalist", number)
             # Later ones start from the earlier ones, and need fewer generations.
-            generations = self._plan.scaled(max(_GENERALIST_GENERATIONS // (number + 1), 12))
+            generations = self._plan.scaled(max(_GENERALIST_GENERATIONS // (number + 1), 10), 3)
             population = self._search(
                 [*self.found, *self._priors.candidates],
-                functools.partial(rng.sample, self._board.everyone, size),
+                rng.sample(self._board.everyone, size),
                 rng,
                 generations,
                 _GENERALIST_BROOD,
+                _GENERALIST_PATIENCE,
             )
             self._adopt([(population, Origin(None))])
         self._progress("breeding generalists", count, count)
@@ -149,7 +149,7 @@ class Evolution:
         number, cluster = numbered
         rng = self._plan.rng("cluster", number)
         candidates = self._priors.candidates
-        seeds = rng.sample(candidates, min(len(candidates), 4 if self._complement else 16))
+        seeds = rng.sample(candidates, min(len(candidates), 2 if self._complement else 16))
         members = rng.sample(cluster.members, len(cluster.members))
         if self._complement:
             # A sequence bred on a few members learns their quirks; the neighbours keep it general.
@@ -158,15 +158,13 @@ class Evolution:
         else:
             programs = members
             seeds += [self._priors.graph.walk(rng.randint(4, 20), rng) for _ in range(8)]
-        # With racing, a cluster that has stopped improving leaves its time to those that have not.
-        racing = "racing" in self._plan.additions
         population = self._search(
             seeds,
-            lambda: rng.sample(programs, len(programs)),
+            programs,
             rng,
             self._plan.scaled(_CLUSTER_GENERATIONS, 2),
             _CLUSTER_BROOD,
-            _CLUSTER_PATIENCE if racing else None,
+            _CLUSTER_PATIENCE,
         )
         return population, Origin(number, programs)
 

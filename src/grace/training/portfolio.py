@@ -30,12 +30,15 @@ class Portfolio:
         self.best = np.fmax(self.best, gains)
         self._prefixes.update(sequence[:length] for length in range(len(sequence) + 1))
 
+    def shared_length(self, sequence: Genes) -> int:
+        """The length of the prefix that the portfolio runs anyway, which is therefore free."""
+        return next((n for n in range(len(sequence), 0, -1) if sequence[:n] in self._prefixes), 0)
+
     def price(self, sequence: Genes) -> float:
-        """A prefix that the portfolio runs anyway is free."""
         if "cost" not in self._plan.additions:
             return 1.0
-        shared = next((n for n in range(len(sequence), 0, -1) if sequence[:n] in self._prefixes), 0)
-        cost = _OVERHEAD[self._plan.objective] + catalogue.cost(sequence[shared:])
+        own = sequence[self.shared_length(sequence) :]
+        cost = _OVERHEAD[self._plan.objective] + catalogue.cost(own)
         return float(cost**_COST_EXPONENT)
 
     def merits(self, sequences: Sequence[Genes], gains: Matrix, programs: Sequence[int]) -> Matrix:

@@ -13,7 +13,7 @@ from grace.training.plan import Plan
 from grace.training.scoreboard import Scoreboard, run_searches
 
 Pair = tuple[str, str]
-_PROGRAMS = 48
+_PROGRAMS = 32
 _FIRST_PASSES = 40
 
 

@@ -21,7 +21,7 @@ from grace.training.portfolio import order_greedily
 from grace.training.scoreboard import Scoreboard, Summary
 from grace.training.synergy import build_graph
 
-_NEIGHBOURS = 72
+_NEIGHBOURS = 36
 
 
 def scoreboard(evaluator: Evaluator, programs: Sequence[Program]) -> Scoreboard:

@@ -35,6 +35,8 @@ def answer(loaded: Loaded, query: queries.Query) -> queries.Answer:
     match query:
         case queries.Measure():
             return loaded.measure(query)
+        case queries.Audit():
+            return loaded.audit(query)
         case queries.Survey():
             return loaded.survey()
         case queries.CountFeatures():

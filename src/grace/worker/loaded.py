@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Facts, Measure
+from grace.core.queries import Audit, Facts, Measure, Objective
 from grace.llvm.door import Library
 from grace.llvm.machine import infer_data_layout, run_passes
 from grace.llvm.module import Context, Module
@@ -75,7 +75,7 @@ class Loaded:
     def measure(self, query: Measure) -> Measured:
         if self._copies * len(self._data) > _BYTES_PER_CONTEXT:
             self.close()
-        contract = self._contract(query)
+        contract = self._contract(query.objective)
         self._llvm.set_options(query.opt_options)
         if not query.exact:
             return self._cost(self._after_stages(query), contract, query)
@@ -84,6 +84,13 @@ class Loaded:
             if query.stages:
                 run_passes(module, ",".join(query.stages))
             return self._cost(module, contract, query)
+
+    def audit(self, query: Audit) -> Measured:
+        contract = self._contract(query.objective)
+        with Context(self._llvm) as context:
+            module = context.parse(query.tuned)
+            contract.enforce(module)
+            return Measured(instruction_count(module))
 
     def _after_stages(self, query: Measure) -> Module:
         wanted = [(query.opt_options, stage) for stage in query.stages]
@@ -99,17 +106,17 @@ class Loaded:
             self._path.append((key, module))
         return module
 
-    def _contract(self, query: Measure) -> Contract:
-        if query.objective not in self._contracts:
-            links = query.objective == "size"
+    def _contract(self, objective: Objective) -> Contract:
+        if objective not in self._contracts:
+            links = objective == "size"
             with contextlib.ExitStack() as stack:
                 reference = None
                 if links or is_fortified(self.root):
                     self._llvm.set_options(())
                     reference = stack.enter_context(self.root.clone())
                     run_passes(reference, "default<Oz>")
-                self._contracts[query.objective] = Contract.of(self.root, reference, links=links)
-        return self._contracts[query.objective]
+                self._contracts[objective] = Contract.of(self.root, reference, links=links)
+        return self._contracts[objective]
 
     def _cost(self, module: Module, contract: Contract, query: Measure) -> Measured:
         contract.enforce(module)

@@ -1,0 +1,71 @@
+"""Checks what GRACE needs, by using it."""
+
+import importlib.util
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from grace.api.records import Failed
+from grace.api.tune import tune
+from grace.config import Settings
+from grace.core.errors import GraceError
+from grace.core.folders import cache_dir, data_dir
+from grace.toolchain import discovery
+from grace.toolchain.model import TUNING_MAJORS, Toolchain
+
+_EXTRAS = {"train": ("numpy", "autograd", "sklearn", "pypi_simple"), "cluster": ("distributed",)}
+_PROBES = {
+    "C": ("probe.c", "#include <string.h>\nint f(char *s) { return strlen(s) > 1; }\n"),
+    "C++": ("probe.cpp", "#include <string>\nint f(std::string &s) { return s.size() > 1; }\n"),
+}
+
+
+class Finding(NamedTuple):
+    status: Literal["ok", "note", "problem"]
+    subject: str
+    detail: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    for found in discovery.discover():
+        if reason := discovery.objection(found, discovery.OBJECT_TOOLS, TUNING_MAJORS):
+            yield Finding("note", "passed over", reason)
+    try:
+        toolchain = discovery.select(settings.llvm, download=False)
+    except GraceError as error:
+        yield Finding("problem", "LLVM", str(error))
+    else:
+        yield Finding("ok", "LLVM", f"{toolchain.version} in {toolchain.prefix}")
+        yield Finding("ok", "libLLVM", str(toolchain.library))
+        for tool in discovery.OBJECT_TOOLS:
+            yield Finding("ok", tool, toolchain.tool(tool))
+        yield from (_probe(toolchain, language) for language in _PROBES)
+    for name, folder in (("cache", cache_dir()), ("data", data_dir())):
+        if os.access(next(p for p in (folder, *folder.parents) if p.exists()), os.W_OK):
+            yield Finding("ok", f"{name} folder", str(folder))
+        else:
+            mend = f"{folder} is not writable; set GRACE_{name.upper()}_DIR"
+            yield Finding("problem", f"{name} folder", mend)
+    for extra, modules in _EXTRAS.items():
+        if all(map(importlib.util.find_spec, modules)):
+            yield Finding("ok", f"{extra} extra", "installed")
+        else:
+            yield Finding("note", f"{extra} extra", f"to add it: pip install '.[{extra}]'")
+
+
+def _probe(toolchain: Toolchain, language: str) -> Finding:
+    name, text = _PROBES[language]
+    with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+        Path(scratch, name).write_text(text)
+        try:
+            [record] = tune(
+                Path(scratch, name), llvm=toolchain.prefix, top=1, refine="none", no_cache=True
+            )
+        except GraceError as error:
+            return Finding("problem", language, str(error))
+    if isinstance(record, Failed):
+        mend = f"install the {language} library's headers, or run `grace toolchain install`"
+        return Finding("problem", language, f"{record.error}; {mend}")
+    return Finding("ok", language, "a small program was tuned")

@@ -1,0 +1,83 @@
+"""Names the commands, and turns what they raise into a message and an exit status."""
+
+import io
+import logging
+import os
+import sys
+
+from cyclopts import App, CycloptsError
+
+from grace.cli import terminal
+from grace.core.errors import GraceError, UsageError
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("grace-tuner")
+
+
+def _build() -> App:
+    from grace.cli import coreset, machine, train, tune
+
+    app = App(
+        name="grace",
+        help="Make clang's output smaller than -Oz, with a learned coreset of pass sequences.",
+        version=_version,
+    )
+    for command in (tune.tune, tune.features, train.train, machine.doctor, machine.config):
+        app.command(command)
+    groups = {
+        ("corpus", "Build and slice a training corpus."): {
+            "build": train.build,
+            "slice": train.slice_,
+        },
+        ("coreset", "List, show and import coresets."): {
+            "list": coreset.list_,
+            "show": coreset.show,
+            "import": coreset.import_,
+        },
+        ("toolchain", "List and install LLVM releases."): {
+            "list": machine.list_toolchains,
+            "install": machine.install,
+        },
+        ("cache", "Manage the result cache."): {"clear": machine.clear_cache},
+    }
+    for (name, summary), commands in groups.items():
+        app.command(App(name=name, help=summary))
+        for subcommand, function in commands.items():
+            app[name].command(function, name=subcommand)
+    return app
+
+
+class _Complaints(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        terminal.complain(record.getMessage())
+
+
+def run(words: list[str]) -> int:
+    logging.getLogger("grace").addHandler(_Complaints())
+    logging.getLogger("grace").propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # a file name may be any bytes
+    end = words.index("--") if "--" in words else len(words)
+    clang_flags = tuple(words[end + 1 :])
+    try:
+        command, bound, unparsed = _build().parse_args(
+            words[:end], print_error=False, exit_on_error=False
+        )
+        if clang_flags and "clang_flags" not in unparsed:
+            raise UsageError("this command takes no flags after `--`")
+        extra = {"clang_flags": clang_flags} if clang_flags else {}
+        status = int(command(*bound.args, **bound.kwargs, **extra) or 0)
+        sys.stdout.flush()
+    except (CycloptsError, GraceError) as error:
+        terminal.complain(error)
+        return 2 if isinstance(error, CycloptsError | UsageError) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again
+        return 1
+    except OSError as error:
+        terminal.complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+        return 1
+    return status

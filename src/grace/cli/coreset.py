@@ -1,0 +1,72 @@
+"""`grace coreset`."""
+
+import statistics
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from grace.cli import terminal
+from grace.cli.options import Flag
+from grace.coreset import shipped
+from grace.coreset.format import write_coreset
+from grace.coreset.importer import import_sequences
+
+
+def list_(*, json: Flag = False) -> None:
+    """List the coresets that come with GRACE."""
+    header = ("name", "objective", "target", "sequences", "median_length")
+    rows = []
+    for name in shipped.names():
+        coreset = shipped.find(name)
+        median = statistics.median_low(len(entry.genes) for entry in coreset.sequences)
+        rows.append((name, coreset.objective, coreset.target, len(coreset.sequences), median))
+    if json:
+        for row in rows:
+            terminal.print_json(dict(zip(header, row, strict=True)))
+    else:
+        terminal.print_table([name.replace("_", " ") for name in header], rows, left=3)
+
+
+def show(name: str, /, *, json: Flag = False) -> None:
+    """Print a coreset's sequences, and how it was made.
+
+    Parameters
+    ----------
+    name
+        A shipped coreset's name, or a file.
+    json
+        Print it as one JSON record.
+    """
+    coreset = shipped.find(name)
+    if json:
+        terminal.print_json(coreset)
+        return
+    if coreset.imported_from:
+        print(f"Imported from {coreset.imported_from}")
+    if run := coreset.training:
+        print(f"Trained on {run.corpus.modules} modules with LLVM {run.llvm}, seed {run.seed}:")
+        print(*(f"  {command}" for command in (*run.corpus.commands, run.command)), sep="\n")
+    print(f"\n{'':4} {'Avg':>7} {'Std':>7} {'NegRate':>7} {'Added':>7}  genes")
+    for number, entry in enumerate(coreset.sequences, 1):
+        figures = (entry.avg, entry.std, entry.neg_rate, entry.added)
+        cells = ("-" if figure is None else f"{figure:.2f}" for figure in figures)
+        print(f"{number:4}", *(f"{cell:>7}" for cell in cells), "", " ".join(entry.genes))
+
+
+def import_(text_file: Path, /, *, output: Annotated[Path, Parameter(alias="-o")]) -> None:
+    """Make a coreset from a list of sequences.
+
+    Parameters
+    ----------
+    text_file
+        One sequence a line, as flags (`--sroa --instcombine`) or as a pipeline.
+    output
+        The coreset file to write.
+    """
+    coreset, dropped = import_sequences(text_file)
+    write_coreset(output, coreset)
+    if dropped:
+        names = ", ".join(f"{name} ({count})" for name, count in dropped.most_common())
+        terminal.complain(f"{text_file}: dropped what the catalogue lacks: {names}")
+    print(f"{output}: {len(coreset.sequences)} sequences")

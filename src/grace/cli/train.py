@@ -1,0 +1,174 @@
+"""`grace train` and `grace corpus`."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from grace.cli import terminal
+from grace.cli.options import ClangFlags, EngineOptions, Flag, SearchOptions, comma_list
+
+if TYPE_CHECKING:
+    from grace.corpus.index import Index
+
+Output = Annotated[Path, Parameter(alias="-o")]
+
+
+def train(
+    corpus: Path,
+    /,
+    *,
+    output: Output,
+    k: Annotated[int, Parameter(name=["-k", "--clusters"])] = 100,
+    effort: float = 1.0,
+    method: str = "grace",
+    without: str = "",
+    work_dir: Path | None = None,
+    json: Flag = False,
+    options: SearchOptions = SearchOptions(),
+) -> None:
+    """Learn a coreset from a folder of .ll and .bc modules.
+
+    Parameters
+    ----------
+    corpus
+        The folder, such as one that `grace corpus` wrote.
+    output
+        The coreset file to write.
+    k
+        The number of clusters, and of sequences.
+    effort
+        Scales the number of trials.
+    method
+        grace, or paper for the paper's plain method.
+    without
+        Additions to leave out: racing, complement, generalists, pruning, cost, ordering.
+    work_dir
+        Keeps every trial, so that the same command resumes a killed run.
+    json
+        Print the coreset as one JSON record.
+    """
+    from grace.api.train import train as train_coreset
+
+    with terminal.progress_display() as progress:
+        coreset = train_coreset(
+            corpus,
+            output,
+            k=k,
+            effort=effort,
+            method=method,
+            without=comma_list(without),
+            work_dir=work_dir,
+            progress=progress,
+            **asdict(options),
+        )
+    if json:
+        terminal.print_json(coreset)
+    elif run := coreset.training:
+        print(f"{output}: {len(coreset.sequences)} sequences, from {run.trials} trials")
+        gain = sum(entry.added or 0 for entry in coreset.sequences)
+        print(
+            f"Mean gain over default<Oz> on the {run.corpus.modules} training modules: {gain:.2f}%"
+        )
+        if run.validation_gain is not None:
+            print(
+                f"On the {len(run.corpus.held_out)} held-out packages: {run.validation_gain:.2f}%"
+            )
+
+
+def build(
+    source: Path,
+    /,
+    *,
+    output: Output,
+    kinds: str = "",
+    debian_mirror: str | None = None,
+    options: EngineOptions = EngineOptions(),
+    clang_flags: ClangFlags = (),
+) -> int:
+    """Compile packages, or a project, into a folder of bitcode modules.
+
+    Parameters
+    ----------
+    source
+        A manifest of packages, or a compile_commands.json. Further clang flags go after `--`.
+    output
+        The folder to write.
+    kinds
+        A comma list such as O2,Oz,O2-optimised. Default: each unit's own level, else Oz.
+    debian_mirror
+        Where to fetch Debian's source archives. Default: the mirror that apt uses.
+    """
+    from grace.api.corpus import build_corpus
+
+    with terminal.progress_display() as progress:
+        index = build_corpus(
+            source,
+            output,
+            kinds=comma_list(kinds),
+            clang_flags=clang_flags,
+            debian_mirror=debian_mirror,
+            progress=progress,
+            **asdict(options),
+        )
+    return _report(output, index)
+
+
+def slice_(
+    corpus: Path,
+    /,
+    *,
+    output: Output,
+    per_package: int = 16,
+    min_instructions: int = 40,
+    max_instructions: int = 400,
+    kinds: str = "",
+    options: EngineOptions = EngineOptions(),
+) -> int:
+    """Cut a corpus into small modules, each a function with its callees, which train faster.
+
+    Parameters
+    ----------
+    corpus
+        The folder to read.
+    output
+        The folder to write.
+    per_package
+        The most modules of one kind to take from one package.
+    min_instructions
+        Leave out smaller modules.
+    max_instructions
+        The largest module to write.
+    kinds
+        Take only these kinds, as a comma list. Default: all.
+    """
+    from grace.api.corpus import slice_corpus
+
+    with terminal.progress_display() as progress:
+        index = slice_corpus(
+            corpus,
+            output,
+            per_package=per_package,
+            min_instructions=min_instructions,
+            max_instructions=max_instructions,
+            kinds=comma_list(kinds),
+            progress=progress,
+            **asdict(options),
+        )
+    return _report(output, index)
+
+
+def _report(output: Path, index: "Index") -> int:
+    for failure in index.failures:
+        terminal.complain(f"{failure.unit}: {failure.reason}")
+    counts = Counter((module.kind, module.validation) for module in index.modules)
+    kinds = sorted({kind for kind, _ in counts})
+    rows = [(kind or "unknown", counts[kind, False], counts[kind, True]) for kind in kinds]
+    terminal.print_table(("kind", "training", "validation"), rows)
+    print(
+        f"{output}: {len(index.modules)} modules; {index.duplicates} duplicates dropped; "
+        f"{len(index.failures)} failed"
+    )
+    return int(bool(index.failures))
