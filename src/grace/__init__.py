@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from grace.api.tune import tune
     from grace.core.errors import GraceError, ToolchainError, UsageError
     from grace.coreset.format import Coreset
+    from grace.project.project import Project, tune_project
 
 __all__ = [
     "Coreset",
     "Counted",
     "Failed",
     "GraceError",
+    "Project",
     "ToolchainError",
     "Tuned",
     "UsageError",
@@ -28,6 +30,7 @@ __all__ = [
     "slice_corpus",
     "train",
     "tune",
+    "tune_project",
 ]
 _HOMES = {
     "api.corpus": ("build_corpus", "slice_corpus"),
@@ -37,6 +40,7 @@ _HOMES = {
     "api.tune": ("tune",),
     "core.errors": ("GraceError", "ToolchainError", "UsageError"),
     "coreset.format": ("Coreset",),
+    "project.project": ("Project", "tune_project"),
 }
 
 

@@ -3,7 +3,24 @@
 import sys
 
 
+def cc() -> None:
+    """The `grace-cc` command."""
+    _launch(sys.argv[1:])
+
+
+def _launch(words: list[str]) -> None:
+    # A build calls this for every file, so nothing heavy may be imported before it.
+    from grace.cc.launcher import launch
+
+    try:
+        sys.exit(launch(words))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
 def main() -> None:
+    if sys.argv[1:2] == ["cc"]:
+        _launch(sys.argv[2:])
     try:
         from grace.cli.app import run
 

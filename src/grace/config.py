@@ -1,6 +1,8 @@
 """Settings: from flags, then GRACE_* variables, then the nearest grace.toml."""
 
 import difflib
+import fnmatch
+import glob
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -38,11 +40,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     trial_seconds: _Seconds = 60
     trial_memory_mb: Annotated[int, Meta(ge=64)] = 4096
     scheduler: str | None = None
+    exclude: tuple[str, ...] = ()
 
     @property
     def slots(self) -> int:
         affinity = getattr(os, "sched_getaffinity", None)
         return self.jobs or (len(affinity(0)) if affinity else os.cpu_count() or 1)
+
+    def excludes(self, source: Path) -> bool:
+        """Whether a pattern matches the source, or a folder that holds it."""
+        path = str(source.resolve())
+        patterns = (
+            p.rstrip("/") if p.startswith("/") else f"*/{p.rstrip('/')}" for p in self.exclude
+        )
+        return any(fnmatch.fnmatch(path, p) or fnmatch.fnmatch(path, f"{p}/*") for p in patterns)
 
     def refinements(self, default: str) -> tuple[Refinement, ...]:
         names = {name.strip() for name in (self.refine or default).lower().split(",")}
@@ -78,6 +89,12 @@ def _from_file(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: llvm can only be a major version; use --llvm for a path")
     if isinstance(named := values.get("coreset"), str) and (path.parent / named).is_file():
         values["coreset"] = str(path.parent / named)
+    if isinstance(patterns := values.get("exclude"), str | list):
+        # A pattern starts from the file's folder, wherever the build runs.
+        folder = glob.escape(str(path.parent.resolve()))
+        listed = [patterns] if isinstance(patterns, str) else patterns
+        values["exclude"] = [f"{folder}/{str(p).removeprefix('./').lstrip('/')}" for p in listed]
+        values["exclude"] += [f"{folder}/*/{p}" for p in listed if "/" not in str(p)]
     return values
 
 
@@ -89,6 +106,8 @@ def _checked(name: str, value: Any, origin: str) -> Any:
         value = str(value)
     elif name == "refine" and isinstance(value, list | tuple):
         value = ",".join(map(str, value)) or "none"
+    elif name == "exclude" and isinstance(value, str):
+        value = [pattern.strip() for pattern in value.split(",")]
     elif name in _CHOICES:
         value = str(value).strip().lower()
         if value not in _CHOICES[name]:

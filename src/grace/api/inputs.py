@@ -72,7 +72,7 @@ def gather(
     target = None if output is None else Path(output)
     found = [
         replace(item, unit=item.unit.with_flags(*parsed.flags))
-        for name in dict.fromkeys(map(os.fspath, names))
+        for name in dict.fromkeys(os.fspath(name) for name in names)
         for item in _expand(name, target.resolve() if target else None)
     ]
     return _with_outputs(found, target) if target else found

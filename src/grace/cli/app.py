@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError
 
@@ -18,16 +19,25 @@ def _version() -> str:
 
 
 def _build() -> App:
-    from grace.cli import coreset, machine, train, tune
+    from grace.cli import coreset, machine, project, train, tune
 
     app = App(
         name="grace",
         help="Make clang's output smaller than -Oz, with a learned coreset of pass sequences.",
         version=_version,
     )
-    for command in (tune.tune, tune.features, train.train, machine.doctor, machine.config):
+    for command in (
+        tune.tune,
+        tune.features,
+        project.project,
+        project.cc,
+        project.stats,
+        train.train,
+        machine.doctor,
+        machine.config,
+    ):
         app.command(command)
-    groups = {
+    groups: dict[tuple[str, str], dict[str, Callable[..., object]]] = {
         ("corpus", "Build and slice a training corpus."): {
             "build": train.build,
             "slice": train.slice_,

@@ -18,6 +18,8 @@ _REPLAY_CHARACTERS = 6000
 def tune(
     *inputs: str,
     output: Annotated[str | None, Parameter(alias="-o")] = None,
+    check: str | None = None,
+    link: str | None = None,
     json: Flag = False,
     options: TuneOptions = TuneOptions(),
     clang_flags: ClangFlags = (),
@@ -32,6 +34,10 @@ def tune(
         C or C++ sources, .ll or .bc files, folders of them, or a compile_commands.json.
     output
         A .o, .s, .ll or .bc file, or a folder. Without it, only report.
+    check
+        A shell command that a candidate must pass; {} is its object file.
+    link
+        A shell command to run before --check; it may write the file {exe}.
     json
         Print one JSON record a line.
     """
@@ -53,6 +59,8 @@ def tune(
                 inputs,
                 output,
                 clang_flags=clang_flags,
+                check=check,
+                link=link,
                 on_record=show,
                 progress=progress,
                 **asdict(options),

@@ -22,7 +22,7 @@ _TAKES_VALUE = frozenset(
     --std""".split()  # noqa: SIM905
 )
 _SIDE_OUTPUT = re.compile(
-    r"-M[FTQJ].*|-M(D|MD|P|V)|-Wp,-MM?D,.*|--write-(user-)?dependencies|--?serialize-diagnostics"
+    r"-M[FTQ].*|-M(D|MD|P|V)|-Wp,-MM?D,.*|--write-(user-)?dependencies|--?serialize-diagnostics"
 )
 _LEVEL = re.compile(r"-O(\d*|[szg]|fast)")
 
@@ -30,14 +30,15 @@ _LEVEL = re.compile(r"-O(\d*|[szg]|fast)")
 _UNTUNABLE = {
     "link-time optimisation": r"-flto(=.*)?|-ffat-lto-objects|-fthinlto-index=.*",
     "sanitizer": r"-fsanitize(-coverage)?=.*",
-    "coverage or profiling": r"--?coverage|-ftest-coverage|-fcoverage-mapping|-pg?|-fxray-instrument"
+    "coverage or profiling": r"--?coverage|-ftest-coverage|-fcoverage-mapping|-pg?"
     r"|-f(cs-|memory-|auto-)?profile(-arcs|-generate|-instr-.*|-use|-sample-use)?(=.*)?"
-    r"|-finstrument-function.*|-fpseudo-probe-for-profiling",
+    r"|-fxray-instrument|-finstrument-function.*|-fpseudo-probe-for-profiling",
     "vector library": r"-fveclib=(?!none).*",
     "compiler plug-in": r"-f(pass-)?plugin=.*|-load",
-    "embedded bitcode or command line": r"-fembed-bitcode(=.*)?|-[fg]record-(command-line|gcc-switches)",
+    "embedded bitcode or command line": r"-fembed-bitcode(=.*)?"
+    r"|-[fg]record-(command-line|gcc-switches)",
     "extra compiler output": r"--?save-temps(=.*)?|-fsave-optimization-record(=.*)?|-ftime-trace.*"
-    r"|-foptimization-record-file=.*|-fmodule-output(=.*)?",
+    r"|-MJ.*|-gcodeview|-foptimization-record-file=.*|-fmodule-output(=.*)?",
     "offloading": r"--(cuda-gpu|offload)-arch=.*|-fopenmp-targets=.*|-fsycl",
     "no object file": r"-E|-S|-MM?|-fsyntax-only|-emit-llvm|-emit-ast|--analyze|--precompile|-###",
 }

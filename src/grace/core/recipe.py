@@ -11,14 +11,15 @@ import msgspec
 from grace.core import pipeline
 from grace.core.catalogue import Genes
 
+MASKING_ATTRIBUTES = ("optnone", "noinline", "minsize", "optsize", "alwaysinline", "optdebug")
 _MASK = frozenset({"optnone", "noinline"})
 
 
 class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`functions` maps each name to the attributes that masking disturbs."""
+    """`functions` maps each name to those of its attributes that masking disturbs."""
 
     genes: Genes
-    functions: dict[str, tuple[str, ...]]
+    functions: dict[str, str]
 
 
 class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -49,9 +50,17 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return [[*options, f"-passes={stem}"], *runs]
 
 
+class Candidate(msgspec.Struct, frozen=True):
+    """A recipe, and its cost as shipped."""
+
+    recipe: Recipe
+    cost: int
+
+
 def _force(tails: Iterable[Tail], *, mask: bool) -> Iterator[str]:
     for tail in tails:
         for name, attributes in tail.functions.items():
-            before, after = (set(attributes), _MASK) if mask else (_MASK, set(attributes))
+            own = set(attributes.split())
+            before, after = (own, _MASK) if mask else (_MASK, own)
             yield from (f"-force-remove-attribute={name}:{a}" for a in sorted(before - after))
             yield from (f"-force-attribute={name}:{a}" for a in sorted(after - before))

@@ -19,7 +19,7 @@ _TIMEOUT_S = 120
 
 
 def fetch(package: Package, manifest_folder: Path, debian_mirror: str | None = None) -> Path:
-    """Return the folder of the package's sources. An archive beside the manifest needs no network."""
+    """The folder of the package's sources. An archive beside the manifest needs no network."""
     kept = data_dir() / "archives" / package.sha256.lower()
     local = manifest_folder / package.file
     if local.is_file() or package.registry == "file":

@@ -97,7 +97,7 @@ class Cluster:
         self._next_roll_call = self._last_served = 0.0
         self.slots = 0
         try:
-            self._client: Any = distributed.Client(
+            self._client: Any = distributed.Client(  # type: ignore[no-untyped-call]
                 address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False
             )
         except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -112,7 +112,9 @@ class Engine:
         assert isinstance(answer, Failure)
         reason = answer.reason.removeprefix("IR:").strip().removeprefix("error: ")
         if "Producer:" in reason:
-            reason = f"bitcode that this LLVM cannot read; if it is newer, pick that one with --llvm ({reason})"
+            reason = (
+                f"bitcode from a newer LLVM, or damaged; pick its release with --llvm ({reason})"
+            )
         elif source.data.startswith(b"BC\xc0\xde") and not reason.startswith("invalid IR"):
             reason = f"damaged bitcode, or bitcode from a newer LLVM ({reason})"
         return InputError(f"{source.name}: {reason}")

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import msgspec
 
-import grace
 from grace.core.commands import first_error
 from grace.core.errors import ToolchainError
 from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut
@@ -38,8 +37,13 @@ class _Process:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         ours, theirs = socket.socketpair()
         # -P and PYTHONPATH make the worker import this very package, whatever the folder holds.
-        roots = [str(Path(grace.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
-        settings = [theirs.fileno(), os.getpid(), limits.trial_memory_mb, toolchain.library]
+        roots = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
+        settings: list[object] = [
+            theirs.fileno(),
+            os.getpid(),
+            limits.trial_memory_mb,
+            toolchain.library,
+        ]
         settings.append(toolchain.find("llvm-size") or "llvm-size")
         with theirs:
             self.popen = subprocess.Popen(

@@ -72,8 +72,8 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((_P, _P, _P, _OUT), "CreateBinary"),
     ((None, c_int, POINTER(c_char_p), c_char_p), "ParseCommandLineOptions"),
 ]
-_TARGETS = """AArch64 AMDGPU ARM AVR BPF Hexagon Lanai LoongArch M68k MSP430 Mips NVPTX PowerPC RISCV
-    Sparc SystemZ VE WebAssembly X86 XCore Xtensa"""
+_TARGETS = """AArch64 AMDGPU ARM AVR BPF Hexagon Lanai LoongArch M68k MSP430 Mips NVPTX PowerPC
+    RISCV Sparc SystemZ VE WebAssembly X86 XCore Xtensa"""
 # llvm::cl::ResetAllOptionOccurrences(); the C API can set an option but never unset it.
 _RESET_OPTIONS = "_ZN4llvm2cl25ResetAllOptionOccurrencesEv"
 

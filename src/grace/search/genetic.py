@@ -1,6 +1,5 @@
 """Genetic operators, and the loop that every genetic search here shares."""
 
-import os
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -71,8 +70,13 @@ class Breeder:
     def _is_affordable(self, child: Genes, parents: Sequence[Genes], rng: random.Random) -> bool:
         if self.thrift is None:
             return True
-        shared = max(len(os.path.commonprefix([child, parent])) for parent in parents)
+        shared = max(_common_length(child, parent) for parent in parents)
         return rng.random() * cost(child[shared:]) <= self.thrift
+
+
+def _common_length(first: Genes, second: Genes) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
 
 
 # Given the parents and their children, returns the next parents, best first.

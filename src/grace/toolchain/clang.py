@@ -10,6 +10,11 @@ _FORMS = {".o": ("-c",), ".s": ("-S",), ".ll": ("-S", "-emit-llvm"), ".bc": ("-c
 OUTPUT_SUFFIXES = tuple(_FORMS)
 
 
+def form_of(output: Path) -> str:
+    """What kind of file `output` is. A build may call its objects anything, such as x.lo."""
+    return output.suffix.lower() if output.suffix.lower() in _FORMS else ".o"
+
+
 @dataclass(frozen=True)
 class Unit:
     """A source or IR file with its flags. Relative paths start from `directory`."""

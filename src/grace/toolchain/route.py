@@ -1,5 +1,6 @@
 """The stock commands that carry a recipe out. What ships is what these write, and nothing else."""
 
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from grace.core import arguments, pipeline
 from grace.core.commands import CommandFailed, run_tool
 from grace.core.errors import InputError
-from grace.core.files import ir_bytes
+from grace.core.files import ir_bytes, write_atomically
 from grace.core.recipe import Recipe
 from grace.core.trial import Source
 from grace.toolchain.clang import Unit
@@ -59,6 +60,18 @@ class Route:
     def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> list[str]:
         options = pipeline.options_of(recipe.genes, "codegen")
         return self.unit.back_end(self.clang, bitcode, output, form, options)
+
+    def generate_in_place(self, recipe: Recipe, bitcode: str, output: str) -> None:
+        """For .dwo and .su files, which take their names from the object's."""
+        run_tool(self.generate(recipe, bitcode, output), self.unit.directory)
+        if "-fstack-usage" in self.unit.flags:
+            # Without debug information, each line starts with the name of the back end's input.
+            usage = Path(output).with_suffix(".su")
+            if usage.is_file():
+                text = usage.read_bytes().replace(
+                    os.fsencode(bitcode), os.fsencode(self.unit.source)
+                )
+                write_atomically(usage, text)
 
     def replay(
         self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str

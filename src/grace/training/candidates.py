@@ -1,16 +1,18 @@
 """Stage 1, second half: a graph-guided search for each program, then candidates and pass pool."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from grace.core import catalogue
-from grace.core.catalogue import Genes
+from grace.core.catalogue import OZ, Genes, normal
 from grace.core.progress import Progress
 from grace.search.genetic import Breeder, evolve
-from grace.search.racing import race, ranked
+from grace.search.racing import Fitness, race, ranked
 from grace.training.plan import Plan
+from grace.training.portfolio import Portfolio
 from grace.training.scoreboard import Scoreboard, run_searches
 from grace.training.synergy import Graph
 
@@ -39,6 +41,8 @@ def search_program(board: Scoreboard, program: int, graph: Graph, plan: Plan) ->
         return [g - price * catalogue.cost(s) for s, g in zip(sequences, gains, strict=True)]
 
     walks = [graph.walk(rng.randint(4, 20), rng) for _ in range(_BROOD)]
+    if plan.starts_from_oz:
+        walks = [OZ, *(normal((*OZ, *walk[:4])) for walk in walks[1:])]
     motifs = [*graph.pairs(4 * len(plan.genes), rng), *((gene,) for gene in plan.genes)]
     return evolve(
         walks,
@@ -60,13 +64,15 @@ def find_priors(board: Scoreboard, graph: Graph, plan: Plan, progress: Progress)
         progress,
     )
     progress("scoring candidates", 0, 1)
-    candidates = race(
-        [],
-        list(dict.fromkeys(found)),
-        order[-plan.scaled(_SCORING_PROGRAMS, 30) :],
-        board.weighted_scores,
-        keep=_TOP,
-        first_round=plan.first_round(24),
-    )
+    sample = order[-plan.scaled(_SCORING_PROGRAMS, 72 if plan.starts_from_oz else 30) :]
+    fitness: Fitness = board.weighted_scores
+    if plan.starts_from_oz:
+        # Most genes win bytes on some programs and lose on others. The weighted score would rank
+        # them below a gene that does nothing, though the fallback makes their losses free.
+        found += [normal((*OZ, gene)) for gene in plan.genes]
+        fitness = functools.partial(Portfolio(len(board.programs), plan).fitness, board)
+    entrants = list(dict.fromkeys(found))
+    candidates = race([], entrants, sample, fitness, keep=_TOP, first_round=plan.first_round(24))
     progress("scoring candidates", 1, 1)
-    return Priors(graph, candidates, tuple(gene for genes in candidates for gene in genes))
+    pool = tuple(gene for genes in candidates for gene in genes)
+    return Priors(graph, candidates, tuple(dict.fromkeys(pool)) if plan.starts_from_oz else pool)

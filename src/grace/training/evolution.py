@@ -56,8 +56,7 @@ class Evolution:
     def _fitness(self, board: Scoreboard) -> Fitness:
         def fitness(sequences: Sequence[Genes], programs: Sequence[int]) -> list[float]:
             if self._complement:
-                gains = board.gains(sequences, programs)
-                return list(self._portfolio.merits(sequences, gains, programs))
+                return self._portfolio.fitness(board, sequences, programs)
             price = _WEIGHTED_SCORE_PRICE if "cost" in self._plan.additions else 0
             scores = zip(sequences, board.weighted_scores(sequences, programs), strict=True)
             return [score - price * catalogue.cost(sequence) for sequence, score in scores]
@@ -71,7 +70,9 @@ class Evolution:
         # What the coreset misses is seldom in the pool, so any gene may come in, alone or followed
         # by a run from a good sequence, which cleans up after it.
         donors = [*self._priors.candidates, *self._portfolio.sequences * 2]
-        motifs = rng.choices(motifs, k=len(self._plan.genes))
+        motifs = rng.choices(
+            motifs, k=len(self._plan.genes) * (4 if self._plan.starts_from_oz else 1)
+        )
 
         def run() -> Genes:
             donor = rng.choice(donors)

@@ -24,6 +24,11 @@ class Plan:
     additions: frozenset[Addition] = ADDITIONS
     threads: int = 1
 
+    @property
+    def starts_from_oz(self) -> bool:
+        """In bytes -Oz is hard to match from nothing, and each trial is dear: search around it."""
+        return self.objective == "size" and "complement" in self.additions
+
     def scaled(self, amount: int, least: int = 1) -> int:
         return max(least, math.ceil(amount * self.effort))
 

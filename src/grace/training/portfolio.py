@@ -50,6 +50,11 @@ class Portfolio:
         merits: Matrix = added / prices + _NEARNESS * nearness
         return merits
 
+    def fitness(
+        self, board: Scoreboard, sequences: Sequence[Genes], programs: Sequence[int]
+    ) -> list[float]:
+        return list(self.merits(sequences, board.gains(sequences, programs), programs))
+
 
 def order_greedily(
     board: Scoreboard, found: Mapping[Genes, Sequence[int]], plan: Plan, count: int

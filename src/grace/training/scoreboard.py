@@ -51,7 +51,7 @@ class Scoreboard:
         self._inherited: dict[Genes, dict[int, float]] = {}
 
     def fork(self) -> "Scoreboard":
-        """A board for one search. What it learns stays there, so searches cannot sway each other."""
+        """A board for one search. What it learns stays there, so no search sways another."""
         child = Scoreboard(self.evaluator, self.programs, self._baselines)
         child._inherited = self._known
         return child

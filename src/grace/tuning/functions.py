@@ -15,8 +15,10 @@ from grace.tuning.ledger import Ledger
 
 ROUNDS = 4
 _BROOD = 16
-_BORROWED = 16
-_MOST_TAILS = 8  # each is one more run of `opt` whenever the recipe is replayed
+BORROWED_TAILS = 16
+# Each tail is one more run of `opt` whenever the recipe is replayed, so it must earn its place.
+_MOST_TAILS = 8
+_LEAST_SAVING = 0.001
 Costs = dict[str, FunctionCost]
 
 
@@ -38,6 +40,7 @@ def split(sequence: Genes) -> tuple[Genes, Genes]:
 def cover(tables: dict[Genes, Costs], own: Genes, most: int) -> dict[str, Genes]:
     """Give each function a tail, out of the few that together save most."""
     choice = dict.fromkeys(tables[own], own)
+    least = _LEAST_SAVING * sum(function.cost for function in tables[own].values())
 
     def winners(tail: Genes) -> dict[str, int]:
         savings = ((f, tables[t][f].cost - tables[tail][f].cost) for f, t in choice.items())
@@ -45,7 +48,7 @@ def cover(tables: dict[Genes, Costs], own: Genes, most: int) -> dict[str, Genes]
 
     for _ in range(most - 1):
         tail = max(tables, key=lambda tail: (sum(winners(tail).values()), -len(tail)))
-        if not (improved := winners(tail)):
+        if sum((improved := winners(tail)).values()) <= least:
             break
         choice |= dict.fromkeys(improved, tail)
     return choice
@@ -57,7 +60,8 @@ def choose_per_function(
     coreset: Sequence[Genes],
     motifs: Sequence[Genes],
     rng: random.Random,
-    rounds: int = ROUNDS,
+    rounds: int,
+    borrowed_tails: int,
 ) -> Recipe | None:
     stem, own = split(winner)
     tables: dict[Genes, Costs] = {}
@@ -70,13 +74,12 @@ def choose_per_function(
                 tables[whole[sequence]] = costs
 
     measure([own])
-    # forceattrs finds a function by the text before a colon.
-    if own not in tables or any(
-        not name or ":" in name or "\ufffd" in name for name in tables[own]
-    ):
+    if own not in tables or not _can_mask(tables[own]):
         return None
-    borrowed = list(dict.fromkeys(tuple(filter(_is_local, s)) for s in coreset))[:_BORROWED]
-    endings = list(dict.fromkeys(split(sequence)[1] for sequence in ledger.ranking()))[:_BORROWED]
+    borrowed = list(dict.fromkeys(tuple(filter(_is_local, s)) for s in coreset))[:borrowed_tails]
+    endings = list(dict.fromkeys(split(sequence)[1] for sequence in ledger.ranking()))[
+        :borrowed_tails
+    ]
     tails = [*endings, *(own + tail for tail in borrowed)]
     seen = {own, *tails}
     measure([tail for tail in dict.fromkeys(tails) if tail != own])
@@ -92,9 +95,31 @@ def choose_per_function(
         previous, choice = choice, cover(tables, own, _MOST_TAILS)
         stale = stale + 1 if choice == previous else 0
 
-    groups: dict[Genes, dict[str, tuple[str, ...]]] = {}
-    for function, tail in choice.items():
-        groups.setdefault(tail, {})[function] = tables[own][function].attributes
+    return _recipe(stem, choice, tables[own])
+
+
+def _can_mask(functions: Costs) -> bool:
+    """forceattrs finds a function by the text before a colon."""
+    return all(name and ":" not in name and "\ufffd" not in name for name in functions)
+
+
+def _recipe(stem: Genes, choice: dict[str, Genes], functions: Costs) -> Recipe:
+    groups: dict[Genes, dict[str, str]] = {}
+    for name, tail in sorted(choice.items()):
+        groups.setdefault(tail, {})[name] = " ".join(functions[name].attributes)
     if len(groups) <= 1:
-        return Recipe(normal(stem + next(iter(groups), own)))
-    return Recipe(stem, tuple(Tail(tail, functions) for tail, functions in groups.items()))
+        return Recipe(normal(stem + next(iter(groups), ())))
+    commonest = sorted(groups, key=lambda tail: -len(groups[tail]))
+    return Recipe(stem, tuple(Tail(tail, groups[tail]) for tail in commonest))
+
+
+def refitted(ledger: Ledger, recipe: Recipe) -> Recipe | None:
+    """The recipe for a module that has changed since: new functions take the first tail."""
+    if not recipe.tails:
+        return recipe
+    result = ledger.run(ledger.trials([recipe.genes], per_function=True)).get(recipe.genes)
+    if not result or not _can_mask(functions := result.functions or {}):
+        return None
+    chosen = {name: tail.genes for tail in recipe.tails for name in tail.functions}
+    choice = {name: chosen.get(name, recipe.tails[0].genes) for name in functions}
+    return _recipe(recipe.genes, choice, functions)

@@ -12,7 +12,7 @@ from grace.core.errors import InputError
 from grace.core.files import write_atomically
 from grace.core.outcome import Failure, Measured
 from grace.core.queries import Audit, Objective
-from grace.core.recipe import Recipe
+from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import NEVER, Stop, Trial
 from grace.engine.engine import Engine
 from grace.toolchain.objects import object_size
@@ -20,14 +20,20 @@ from grace.toolchain.route import Route
 
 
 class Shipper:
-    """Throughout, a recipe of None stands for the baseline. Raises CommandFailed for a candidate."""
+    """A recipe of None stands for the baseline. One that cannot ship raises CommandFailed."""
 
     def __init__(
-        self, engine: Engine, route: Route, objective: Objective, name: str, scratch: Path
+        self,
+        engine: Engine,
+        route: Route,
+        objective: Objective,
+        name: str,
+        scratch: Path,
+        baseline_object: bytes | None = None,
     ) -> None:
         self.route = route
         self._engine = engine
-        self._objective = objective
+        self.objective = objective
         self._scratch = scratch
         self._built: dict[str, Path] = {}
         self._costs: dict[str, int] = {}
@@ -38,7 +44,10 @@ class Shipper:
         if route.unit.is_ir and program.facts.triple:
             flags = (f"--target={program.facts.triple}", *route.unit.flags)
             self.route = replace(route, unit=replace(route.unit, flags=flags))
-        self.baseline = self.cost(None)
+        if baseline_object is None:
+            self.baseline = self.cost(None)
+        else:
+            self.baseline = object_size(baseline_object, route.toolchain.tool("llvm-size"))
 
     @functools.cached_property
     def _ir(self) -> str:
@@ -54,30 +63,33 @@ class Shipper:
     @property
     def estimates_are_biased(self) -> bool:
         """Sizes from the search miss what clang's flags add, by about the same for each."""
-        return self._objective == "size"
+        return self.objective == "size"
 
     def resolved(self, recipe: Recipe | None) -> Recipe | None:
         """Under `instcount` the baseline is a recipe too; under `size` it is clang's own work."""
-        return recipe or (Recipe(OZ) if self._objective == "instcount" else None)
+        return recipe or (Recipe(OZ) if self.objective == "instcount" else None)
 
     def cost(self, recipe: Recipe | None, stop: Stop = NEVER) -> int:
         """The cost of what `write` would write."""
         recipe = self.resolved(recipe)
-        if self._objective == "instcount" and recipe and not recipe.tails:
+        if self.objective == "instcount" and recipe and not recipe.tails:
             trial = Trial(self.program, recipe.genes, exact=True)
             return _cost_of(self._engine.evaluator("instcount", stop).measure([trial])[0])
         # The module does not say which clang, or which of its flags, will generate the code.
-        question = (self._objective, self.route.compiler, self.route.unit.flags, recipe)
+        question = (self.objective, self.route.compiler, self.route.unit.flags, recipe)
         cost = self._engine.recall(self.program.source, question)
         if cost is None:
-            cost = self.rebuilt_cost(recipe, stop)
+            cost = self._built_cost(recipe, stop)
             self._engine.remember(self.program.source, question, cost)
         return cost
 
-    def rebuilt_cost(self, recipe: Recipe | None, stop: Stop = NEVER) -> int:
-        """The cost of the files themselves, whatever the cache says."""
-        recipe = self.resolved(recipe)
-        if self._objective == "size":
+    def rebuilt(self, winner: Candidate | None) -> Candidate | None:
+        """The winner at the cost of its files, whatever the cache said, if it still wins."""
+        cost = self._built_cost(winner.recipe, NEVER) if winner else self.baseline
+        return Candidate(winner.recipe, cost) if winner and cost < self.baseline else None
+
+    def _built_cost(self, recipe: Recipe | None, stop: Stop) -> int:
+        if self.objective == "size":
             data = self.file(recipe, ".o", stop).read_bytes()
             return object_size(data, self.route.toolchain.tool("llvm-size"))
         return self._costs[self.file(recipe, ".bc", stop).name]
@@ -99,7 +111,7 @@ class Shipper:
         lowering = self.program.facts.needs_lowering
         for command in self.route.optimise(recipe, lowering, self._ir, str(path), str(path)):
             self._run(command, stop)
-        audit = Audit(self._objective, path.read_bytes())
+        audit = Audit(self.objective, path.read_bytes())
         [answer] = self._engine.ask([(self.program.source, audit)], stop)
         self._costs[path.name] = _cost_of(answer)
 
@@ -115,13 +127,15 @@ class Shipper:
         left = stop.deadline - time.monotonic()
         run_tool(command, self.route.unit.directory, None if left == float("inf") else max(left, 0))
 
-    def write(self, recipe: Recipe | None, output: Path) -> None:
-        form = output.suffix.lower()
+    def write(self, winner: Candidate | None, output: Path, form: str) -> None:
+        recipe = self.resolved(winner.recipe if winner else None)
         if form == ".o" and self.route.unit.writes_side_files:
-            # They take their names from the object's, and clang writes atomically by itself.
             output.parent.mkdir(parents=True, exist_ok=True)
             path = str(output.absolute() if self.route.unit.directory else output)
-            self._run(self._compile(self.resolved(recipe), path, form, NEVER), NEVER)
+            if recipe:
+                self.route.generate_in_place(recipe, str(self.file(recipe, ".bc")), path)
+            else:
+                self._run(self._compile(None, path, form, NEVER), NEVER)
             return
         data = self.file(recipe, form).read_bytes()
         if form == ".ll" and data.startswith(b"; ModuleID = '" + bytes(self._scratch)):

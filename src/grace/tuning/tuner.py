@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from grace.config import Refinement
 from grace.core.catalogue import OZ, Genes
 from grace.core.commands import CommandFailed
-from grace.core.recipe import Recipe
+from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import Evaluator, Stop
 from grace.tuning import functions, refine
 from grace.tuning.ledger import Ledger
 from grace.tuning.shipping import Shipper
 
 _CONFIRMATIONS = 3
-_ATTEMPTS = 12
+_CONTENDERS_OF_A_KIND = 4
+_QUICK_TAILS = 4
 _UNLIMITED = 1 << 30
 _PATIENCE = 12
 # Under a budget: the share of the time left that goes to the whole module before its functions.
@@ -24,18 +25,14 @@ _MODULE_SHARE = 0.55
 
 @dataclass(frozen=True)
 class Strategy:
+    """`risky` are the allowed genes above the stable tier, which no shipped coreset holds."""
+
     coreset: Sequence[Genes]
     refinements: tuple[Refinement, ...]
     seed: int
     trial_seconds: float
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A recipe, and its cost as shipped."""
-
-    recipe: Recipe
-    cost: int
+    thorough: bool = True
+    risky: Genes = ()
 
 
 class Tuner:
@@ -58,7 +55,7 @@ class Tuner:
         self._accepts = accepts
         self._has_budget = stop.deadline != float("inf")
         self._rng = random.Random(strategy.seed)
-        self._motifs = refine.common_motifs(strategy.coreset)
+        self._motifs = [*((g,) for g in strategy.risky), *refine.common_motifs(strategy.coreset)]
 
     @property
     def best(self) -> Candidate | None:
@@ -105,23 +102,36 @@ class Tuner:
             refine.search_locally(self.ledger, self._rng, self._motifs, _UNLIMITED, _PATIENCE)
 
     def _refine_functions(self) -> None:
-        best = self.best
+        best, thorough = self.best, self._strategy.thorough
         recipe = functions.choose_per_function(
             self.ledger,
             best.recipe.genes if best else self.ledger.ranking()[0],
             self._strategy.coreset,
             self._motifs,
             self._rng,
-            _UNLIMITED if self._has_budget else functions.ROUNDS,
+            _UNLIMITED if self._has_budget else functions.ROUNDS if thorough else 0,
+            functions.BORROWED_TAILS if thorough else _QUICK_TAILS,
         )
         if recipe and not (best and best.recipe == recipe):
             self._confirm(recipe)
+
+    def contenders(self) -> list[Genes]:
+        """Best first. The very best are mostly variants of one another and fail together, so the
+        best with no risky gene and the best of the coreset itself are among them too."""
+        ranking = self.ledger.ranking()
+        kinds = (
+            ranking,
+            [genes for genes in ranking if not set(genes) & set(self._strategy.risky)],
+            [genes for genes in ranking if genes in self._strategy.coreset],
+        )
+        chosen = {genes for kind in kinds for genes in kind[:_CONTENDERS_OF_A_KIND]}
+        return [genes for genes in ranking if genes in chosen]
 
     def _confirm_ranking(self) -> None:
         """Build the best few, for as long as the next one's estimate could still win."""
         error = 0
         confirmations = 0
-        for genes in self.ledger.ranking()[:_ATTEMPTS]:
+        for genes in self.contenders():
             estimate = self.ledger.costs[genes]
             to_beat = self.best.cost if self.best else self._shipper.baseline
             is_blind = not confirmations and self._shipper.estimates_are_biased

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from grace.core.outcome import FunctionCost, Measured
 from grace.core.queries import Audit, Facts, Measure, Objective
+from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.llvm.door import Library
 from grace.llvm.machine import infer_data_layout, run_passes
 from grace.llvm.module import Context, Module
@@ -15,7 +16,6 @@ from grace.objectives.size import SizeMeter
 # A context keeps the constants of every copy that it has held, so it is replaced once the copies
 # add up to this many bytes of input.
 _BYTES_PER_CONTEXT = 32 << 20
-_MASKING_ATTRIBUTES = ("optnone", "noinline", "minsize", "optsize", "alwaysinline", "optdebug")
 
 
 class Loaded:
@@ -134,7 +134,7 @@ class Loaded:
             total = sum(costs.values())
         functions = {
             module.name(f): FunctionCost(
-                cost, tuple(a for a in _MASKING_ATTRIBUTES if module.has_attribute(f, a))
+                cost, tuple(a for a in MASKING_ATTRIBUTES if module.has_attribute(f, a))
             )
             for f, cost in costs.items()
         }

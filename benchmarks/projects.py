@@ -1,0 +1,217 @@
+"""Bytes saved in four real builds, each of which must still pass its own tests.
+
+    python benchmarks/projects.py [--thumb] [--peer published_coreset.txt] [--budget-factor 100]
+
+The projects are never trained on. It needs make, CMake and gcc, and for --thumb newlib's headers
+(Debian: libnewlib-dev). Gains are against the same clang's -Oz; CPU is in plain builds.
+"""
+
+import argparse
+import shlex
+import shutil
+import statistics
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from measuring import GRACE, Usage, gain, measure, print_header, print_row
+
+from grace.corpus.fetch import fetch
+from grace.corpus.manifest import Package
+from grace.toolchain import discovery
+from grace.toolchain.objects import object_size
+
+THUMB = "--target=thumbv7em-none-eabi -mcpu=cortex-m4 -isystem /usr/include/newlib"
+
+
+@dataclass(frozen=True)
+class Project:
+    """The commands read $CC and $LEVEL. `portable` are the sources that need no operating system."""
+
+    package: Package
+    build: str
+    check: str
+    artifact: str
+    portable: str
+    configure: str = "true"
+    folder: str = "."
+
+
+def package(name: str, registry: str, file: str, sha256: str) -> Package:
+    return Package(name, registry, file, sha256, ())
+
+
+PROJECTS = {
+    "zlib": Project(
+        package(
+            "zlib",
+            "deb",
+            "zlib_1.2.13.dfsg.orig.tar.bz2",
+            "71feb7947e3c00ef125f83b79a4e529bde31171e5babe48b391f06758d1ab0a1",
+        ),
+        configure='CFLAGS="$LEVEL" ./configure --static',
+        build="make -j2 libz.a minigzip",
+        check="make test",
+        artifact="minigzip",
+        portable="adler32.c *compr*.c crc32.c deflate.c inf*.c trees.c zutil.c",
+    ),
+    "bzip2": Project(
+        package(
+            "bzip2",
+            "deb",
+            "bzip2_1.0.8.orig.tar.gz",
+            "ab5a03176ee106d3f0fa90e381da478ddae405918153cca248e682cd0c4a2269",
+        ),
+        build='make -j2 CC="$CC" CFLAGS="$LEVEL -D_FILE_OFFSET_BITS=64" bzip2',
+        check='make CC="$CC" CFLAGS="$LEVEL -D_FILE_OFFSET_BITS=64" test',
+        artifact="bzip2",
+        portable="blocksort.c bzlib.c *compress.c *table.c huffman.c",
+    ),
+    "cJSON": Project(
+        package(
+            "cjson",
+            "deb",
+            "cjson_1.7.15.orig.tar.gz",
+            "5308fd4bd90cef7aa060558514de6a1a4a0819974a26e6ed13973c5f624c24b2",
+        ),
+        configure='cmake -B b -DCMAKE_C_FLAGS="$LEVEL" -DENABLE_CJSON_UTILS=On -DENABLE_CUSTOM_COMPILER_FLAGS=Off',
+        build="cmake --build b -j2 --target cjson cjson_utils",
+        # Each of its test programs includes the whole library, and is no part of the product.
+        check="GRACE_EXCLUDE=tests,test.c,fuzzing cmake --build b -j2 && cd b && ctest",
+        artifact="b/libcjson.so",
+        portable="cJSON.c cJSON_Utils.c",
+    ),
+    "Lua": Project(
+        package(
+            "lupa",
+            "pypi",
+            "lupa-2.8.tar.gz",
+            "d8022641b9ec8ecf2c5ecbe9f47e5a70e0b87c4b5ae921b92cb02a638e0acd08",
+        ),
+        folder="third-party/lua54",
+        build='make -j2 CC="$CC" CFLAGS="$LEVEL -std=c99 -DLUA_USE_LINUX" MYLIBS=-ldl',
+        check='cd testes && ../lua -e"_U=true" all.lua',
+        artifact="lua",
+        portable="$(ls l*.c | grep -v -e ltests.c -e '^lua.c')",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    objects: int
+    linked: int
+    usage: Usage
+    files: dict[str, bytes]
+
+
+class Bench:
+    def __init__(self, project: Project, options: argparse.Namespace, scratch: Path) -> None:
+        self.project, self.thumb = project, options.thumb
+        self.toolchain = discovery.select(options.llvm)
+        self.sources = fetch(project.package, scratch) / project.folder
+        self.tree, self.cache = scratch / "tree", scratch / "cache"
+        self.build = project.build
+        if self.thumb:
+            each = f"$CC $LEVEL {THUMB} -c"
+            self.build = (
+                f"for f in {project.portable}; do test -f ${{f%.c}}.o || {each} $f || exit; done"
+            )
+
+    def run(
+        self,
+        compiler: str,
+        level: str = "-Oz",
+        command: list | None = None,
+        lock: bytes = b"",
+        **variables: str,
+    ) -> Result:
+        """Build a fresh copy with an empty cache."""
+        for folder in (self.tree, self.cache):
+            shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(self.sources, self.tree)
+        if lock:
+            (self.tree / "grace.lock").write_bytes(lock)
+        variables |= {"CC": compiler, "LEVEL": level, "GRACE_CACHE_DIR": str(self.cache)}
+        if not self.thumb:
+            measure(["sh", "-c", self.project.configure], self.tree, **variables)
+        usage = measure(command or ["sh", "-c", self.build], self.tree, **variables)
+        files = {str(path): path.read_bytes() for path in self.tree.rglob("*.o")}
+        size = self.toolchain.tool("llvm-size")
+        objects = sum(object_size(data, size) for data in files.values())
+        linked = (
+            0 if self.thumb else object_size((self.tree / self.project.artifact).read_bytes(), size)
+        )
+        if (
+            "grace" in compiler
+            and not self.thumb
+            and not lock
+            and not variables.get("GRACE_CORESET")
+        ):
+            measure(["sh", "-c", self.project.check], self.tree, **variables)
+        return Result(objects, linked, usage, files)
+
+
+def compare(bench: Bench, options: argparse.Namespace, peer: Path | None) -> dict[str, Result]:
+    clang = bench.toolchain.tool("clang")
+    launched = shlex.join([str(Path(GRACE[0]).with_name("grace-cc")), clang])
+    results = {"clang -Oz": bench.run(clang), "clang -Os": bench.run(clang, "-Os")}
+    if not bench.thumb:
+        results["gcc -Os"] = bench.run("gcc", "-Os")
+    if peer:
+        chosen = {
+            "GRACE_CORESET": str(peer),
+            "GRACE_TOP": str(options.peer_top),
+            "GRACE_REFINE": "none",
+        }
+        results["published coreset"] = bench.run(launched, **chosen)
+    results["grace cc"] = bench.run(launched)
+    budget = options.budget_factor * results["clang -Oz"].usage.cpu_s / 2
+    command = [*GRACE, "project", "--build", bench.build, "--jobs", "2", "--budget", budget]
+    results["grace project"] = bench.run(launched, command=command)
+    results["replay"] = bench.run(launched, lock=(bench.tree / "grace.lock").read_bytes())
+    assert results["replay"].files == results["grace project"].files, "the replay differs"
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--llvm", default="18")
+    parser.add_argument("--thumb", action="store_true", help="Cortex-M4, objects only")
+    parser.add_argument("--peer", type=Path, help="a list of sequences to import and compare with")
+    parser.add_argument("--peer-top", type=int, default=100)
+    parser.add_argument(
+        "--budget-factor", type=float, default=280, help="in plain builds' CPU time"
+    )
+    parser.add_argument("--only", default=",".join(PROJECTS))
+    options = parser.parse_args()
+    gains: dict[str, list[float]] = {}
+    print_header(
+        "Project", "Build", "Object bytes", "Gain", "Linked bytes", "Gain", "CPU", "CPU s", "Units"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        peer = options.peer and Path(scratch, "peer.json")
+        if peer:
+            measure([*GRACE, "coreset", "import", options.peer, "-o", peer])
+        for name in options.only.split(","):
+            results = compare(Bench(PROJECTS[name], options, Path(scratch)), options, peer)
+            plain = results["clang -Oz"]
+            for build, result in results.items():
+                gains.setdefault(build, []).append(gain(plain.objects, result.objects))
+                sizes = (
+                    result.objects,
+                    gains[build][-1],
+                    result.linked,
+                    gain(plain.linked, result.linked),
+                )
+                cpu = result.usage.cpu_s
+                print_row(
+                    name, build, *sizes, f"{cpu / plain.usage.cpu_s:.1f}", cpu, len(result.files)
+                )
+    print_header("Build", "Mean gain")
+    for build, values in gains.items():
+        print_row(build, statistics.fmean(values))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Decides from the arguments alone whether a compiler command is one to tune."""
+
+import os
+import re
+from typing import NamedTuple
+
+from grace.core import arguments
+
+_OURSELVES = ("grace-cc", "grace")
+_OTHER_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
+_CLANG = r"(.*-)?clang(\+\+)?(-[\d.]+)?"
+# autoconf, CMake, Meson and zlib's configure. A probe's object is thrown away.
+_PROBE = (
+    r"(^|/)(conftest\d*|ztest\d+|sanitycheck\w*|CMake\w+CompilerId)\.\w+$"
+    r"|/(CMakeTmp|CMakeScratch|meson-private)/"
+)
+
+
+class Compile(NamedTuple):
+    """`words` is the user's whole command, with any launcher such as ccache that it starts with."""
+
+    words: list[str]
+    compiler: str
+    source: str
+    output: str
+    flags: tuple[str, ...]
+    side_outputs: tuple[str, ...]
+
+
+def without_ourselves(words: list[str]) -> list[str]:
+    """CMake puts the launcher first again when CC holds it already."""
+    while words and os.path.basename(words[0]) in _OURSELVES:
+        words = words[2:] if words[1:2] == ["cc"] and not words[0].endswith("-cc") else words[1:]
+    return words
+
+
+def _is_clang(compiler: str) -> bool:
+    name = os.path.basename(compiler)
+    if name in ("cc", "c++"):
+        folders = [""] if os.sep in compiler else os.get_exec_path()
+        paths = (os.path.join(folder, compiler) for folder in folders)
+        name = os.path.basename(os.path.realpath(next(filter(os.path.exists, paths), name)))
+    return "clang" in name and bool(re.fullmatch(_CLANG, name))
+
+
+def understand(words: list[str]) -> Compile | str:
+    """The compile, or the reason to pass the command through."""
+    start = 0
+    while start + 1 < len(words) and os.path.basename(words[start]) in _OTHER_LAUNCHERS:
+        start += 1
+    if not _is_clang(words[start]):
+        return "not clang"
+    try:
+        expanded = arguments.expand_response_files(words[start + 1 :])
+    except (OSError, ValueError):
+        return "unreadable response file"
+    parsed = arguments.parse(expanded)
+    if not parsed.compiles_only:
+        stops_early = {"-E", "-S", "-M", "-MM", "-fsyntax-only"} & set(parsed.flags)
+        return "link" if parsed.inputs and not stops_early else "no object file"
+    if len(parsed.inputs) != 1:
+        return "several sources" if parsed.inputs else "no source"
+    [source] = parsed.inputs
+    if reason := _odd_source(source, expanded, parsed.flags):
+        return reason
+    if (level := arguments.level(parsed.flags) or "O0") not in ("Os", "Oz"):
+        return f"-{level}, not -Os or -Oz"
+    if obstacle := arguments.untunable(parsed.flags):
+        return obstacle[0]
+    output = parsed.output or f"{os.path.splitext(os.path.basename(source))[0]}.o"
+    if output == "-" or (os.path.exists(output) and not os.path.isfile(output)):
+        return "no object file"
+    if re.search(_PROBE, os.path.abspath(source)) or re.search(_PROBE, os.path.abspath(output)):
+        return "configure probe"
+    return Compile(words, words[start], source, output, parsed.flags, parsed.side_outputs)
+
+
+def _odd_source(source: str, words: list[str], flags: tuple[str, ...]) -> str | None:
+    if source == "-" or (os.path.exists(source) and not os.path.isfile(source)):
+        return "standard input"
+    language = arguments.language(flags)
+    if language != arguments.language(words[: words.index(source)]):
+        return "-x after the source"
+    if language in ("c", "c++") or (
+        not language and arguments.suffix(source) in arguments.SOURCE_SUFFIXES
+    ):
+        return None
+    is_assembly = (language or "").startswith("assembler") or arguments.suffix(source) == ".s"
+    return "assembly" if is_assembly else "not C or C++"

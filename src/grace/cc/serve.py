@@ -1,0 +1,138 @@
+"""Serves one tunable compile. Whatever goes wrong in here, the build gets clang's own object."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from grace import config, lock
+from grace.cc import depfile, session, stats
+from grace.cc.command import Compile
+from grace.cc.compiler import identify
+from grace.cc.launcher import cannot_run
+from grace.cc.replay import replay
+from grace.core.errors import GraceError, ToolchainError, UsageError
+from grace.core.recipe import Recipe
+from grace.toolchain.clang import Unit
+from grace.toolchain.objects import code_digest
+from grace.toolchain.route import Route
+
+
+class _ClangFailed(Exception):
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+class _Job:
+    def __init__(self, compile_: Compile) -> None:
+        self._compile = compile_
+        self._source = Path(compile_.source)
+        self._output = Path(compile_.output)
+        self.is_plain = False
+
+    def run_clang(self) -> None:
+        """The user's own command: its warnings, exit status and dependency file are the build's."""
+        try:
+            status = subprocess.run(self._compile.words, close_fds=False).returncode
+        except OSError as error:
+            status = cannot_run(self._compile.words[0], error)
+        if status:
+            raise _ClangFailed(status if status > 0 else 128 - status)
+        self.is_plain = True
+
+    def serve(self) -> tuple[str, int, int]:
+        """Returns what to count: the event, and the bytes before and after."""
+        start = time.monotonic()
+        compile_ = self._compile
+        settings = config.load({}, self._source.resolve().parent)
+        if settings.excludes(self._source):
+            self.run_clang()
+            return "excluded by the settings", 0, 0
+        toolchain, target = identify(compile_.compiler, compile_.flags)
+        route = Route(toolchain, Unit(compile_.source, compile_.flags), compile_.compiler)
+        path = lock.locate(self._source)
+        if path is None:
+            self.run_clang()
+            before, after = self._improve(route, settings, None)
+            return stats.TUNED if after < before else "nothing beat clang", before, after
+        key = lock.key_of(path, self._source, target, compile_.flags)
+        project = session.current()
+        entries = lock.read_lock(project.lock if project else path)
+        result = self._from_lock(route, settings, path, entries.get(key))
+        depfile.add_lock(compile_, path)
+        if project:
+            code = code_digest(self._output.read_bytes())
+            where = (str(Path.cwd()), compile_.compiler, compile_.source, compile_.output)
+            project.report(
+                session.Served(key, *where, compile_.flags, time.monotonic() - start, code)
+            )
+        return result
+
+    def _from_lock(
+        self, route: Route, settings: config.Settings, path: Path, entry: lock.Entry | None
+    ) -> tuple[str, int, int]:
+        if not entry or not entry.recipe:
+            self.run_clang()
+            return "locked to clang's own object" if entry else "not in the lock file", 0, 0
+        lock.check_recipe(path, entry)
+        is_same_llvm = entry.llvm == route.toolchain.version
+        is_unedited = entry.source_sha256 == lock.source_digest(self._source)
+        if is_same_llvm and is_unedited:
+            with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+                if replay(self._compile, route, entry, entry.recipe, Path(scratch)):
+                    return stats.REPLAYED, entry.baseline, entry.tuned
+        self.run_clang()
+        before, after = self._improve(route, settings, entry.recipe)
+        if not is_same_llvm:
+            self.report(f"locked with LLVM {entry.llvm}, built with {route.toolchain.version}")
+            return "replayed with another LLVM", before, after
+        if not is_unedited:
+            return "replayed on an edited source", before, after
+        if after != entry.tuned:
+            self.report(f"{after} bytes, where {path.name} records {entry.tuned}")
+            return "replayed to another size", before, after
+        return stats.REPLAYED, before, after
+
+    def _improve(
+        self, route: Route, settings: config.Settings, locked: Recipe | None
+    ) -> tuple[int, int]:
+        import logging
+
+        from grace.cc.improve import improve
+
+        logging.getLogger("grace").addHandler(logging.NullHandler())  # warnings are clang's alone
+        plain = self._output.stat()
+        try:
+            with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+                return improve(route, self._output, settings, locked, Path(scratch))
+        finally:
+            self.is_plain = self._output.exists() and os.path.samestat(plain, self._output.stat())
+
+    def report(self, message: object) -> None:
+        print(f"grace: {self._source}: {message}", file=sys.stderr)
+
+
+def serve(compile_: Compile) -> int:
+    job = _Job(compile_)
+    try:
+        try:
+            stats.count(*job.serve())
+        except _ClangFailed:
+            raise
+        except Exception as error:
+            if not job.is_plain:
+                job.run_clang()
+            if isinstance(error, ToolchainError):
+                stats.count("unusable toolchain (see grace doctor)")
+            else:
+                stats.count(
+                    "bad settings or lock file" if isinstance(error, UsageError) else "fault"
+                )
+                cause = error if isinstance(error, GraceError | OSError) else repr(error)
+                job.report(f"left untuned: {cause}")
+    except _ClangFailed as failure:
+        stats.count("compile failed")
+        return failure.status
+    return 0

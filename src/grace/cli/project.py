@@ -1,0 +1,100 @@
+"""`grace project` and `grace stats`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from grace.api.records import Failed, Tuned
+from grace.cc import stats as launcher_stats
+from grace.cli import terminal
+from grace.cli.options import Flag, TuneOptions
+
+
+def project(
+    *,
+    build: str,
+    clean: str | None = None,
+    check: str | None = None,
+    artifact: str | None = None,
+    json: Flag = False,
+    options: TuneOptions = TuneOptions(),
+) -> int:
+    """Tune every unit of a build, and write the winners to grace.lock for `grace cc` to replay.
+
+    For example: `grace project --build 'make CC="$CC" CFLAGS=-Oz' --clean 'make clean'`
+
+    Parameters
+    ----------
+    build
+        The shell command that builds. CC, CXX and CMake's launcher variables are set for it.
+    clean
+        A shell command that makes the next build start afresh.
+    check
+        A shell command that runs the tests. A candidate that fails them is not kept.
+    artifact
+        A linked file to measure before and after.
+    json
+        Print one JSON record a unit.
+    """
+    from grace.project.project import tune_project
+
+    with terminal.progress_display() as progress:
+        result = tune_project(
+            build, clean=clean, check=check, artifact=artifact, progress=progress, **asdict(options)
+        )
+    for source in result.failed_check:
+        terminal.complain(f"{source}: its best candidate broke the build or the tests, and is out")
+    for record in result.units:
+        if json:
+            terminal.print_json(record)
+        if isinstance(record, Failed):
+            terminal.complain(record.error)
+    if not json:
+        sizes = [(r.input, r.baseline, r.tuned) for r in result.units if isinstance(r, Tuned)]
+        sizes.append(("total", sum(row[1] for row in sizes), sum(row[2] for row in sizes)))
+        if linked := result.artifact:
+            sizes.append((f"{linked.path} (linked)", linked.baseline, linked.tuned))
+        rows = [(*row, terminal.percent(*row[1:])) for row in sizes]
+        terminal.print_table(("unit (bytes)", "baseline", "tuned", "gain"), rows)
+        print(f"\nWrote {result.lock}")
+    return int(any(isinstance(record, Failed) for record in result.units))
+
+
+def cc() -> int:
+    """Stand before the compiler in a build, as in: `make CC="grace cc clang"`."""
+    from grace.cc.launcher import launch
+
+    return launch([])
+
+
+def stats(*, zero: Flag = False, json: Flag = False) -> None:
+    """Say what `grace cc` did with each call, and why.
+
+    Parameters
+    ----------
+    zero
+        Start counting afresh.
+    json
+        Print one JSON record an event.
+    """
+    path = launcher_stats.stats_path()
+    if zero:
+        Path(path).unlink(missing_ok=True)
+        return
+    totals = launcher_stats.totals(path)
+    if json:
+        for event, (calls, before, after) in totals.items():
+            terminal.print_json(
+                {"event": event, "calls": calls, "baseline": before, "tuned": after}
+            )
+    elif totals:
+        rows = [
+            (
+                event,
+                calls,
+                *((before, after, terminal.percent(before, after)) if before else [""] * 3),
+            )
+            for event, (calls, before, after) in totals.items()
+        ]
+        terminal.print_table(("event", "calls", "bytes before", "after", "gain"), rows)
+    else:
+        print("`grace cc` has not been called yet.")

@@ -1,0 +1,47 @@
+"""Programs print the same after tuning with the shipped coresets as before."""
+
+from pathlib import Path
+
+import pytest
+from support import CASES, output_of, run
+
+import grace
+
+RUNNABLE = [
+    "attributor_alias.c",
+    "ctor.c",
+    "gvnsink_gep.c",
+    "invoke.cpp",
+    "mergefunc_self.c",
+    "must_inline.c",
+    "newgvn_lookup.c",
+]
+
+
+@pytest.mark.parametrize("objective", ["size", "instcount"])
+def test_the_hazard_cases(each_llvm, objective):
+    sources = [CASES / name for name in RUNNABLE]
+    records = grace.tune(
+        sources, "out", objective=objective, llvm=each_llvm.major, refine="all", top=25
+    )
+    for source, record in zip(sources, records, strict=True):
+        run(each_llvm.tool("clang"), "-O0", "-c", source, "-o", "plain.o")
+        assert output_of(each_llvm, record.output) == output_of(each_llvm, "plain.o"), source
+
+
+def test_a_coroutine_is_lowered(each_llvm):
+    options = {"objective": "instcount", "llvm": each_llvm.major, "top": 10}
+    [record] = grace.tune(CASES / "coro.cpp", "a.o", clang_flags=["-std=c++20"], **options)
+    assert record.failures == 0
+    assert "_Z2gov" in run(each_llvm.tool("llvm-nm"), "a.o")
+
+
+@pytest.mark.parametrize("objective", ["size", "instcount"])
+def test_the_twelve_chstone_programs(llvm, suites, objective):
+    folder = suites / "llvm18" / "chstone-v0"
+    records = grace.tune(folder, "out", objective=objective, top=6, refine="none")
+    assert len(records) == 12
+    assert sum(not record.fell_back for record in records) >= 6
+    for record in records:
+        before = output_of(llvm, "-w", Path(record.input))
+        assert before and output_of(llvm, "-w", record.output) == before, record.input

@@ -1,0 +1,57 @@
+import subprocess
+
+from hypothesis import given
+from hypothesis import strategies as st
+from support import count_after, run
+
+from grace.core import catalogue, pipeline
+from grace.core.outcome import Measured
+from grace.core.trial import Trial, branch_points
+
+sequences = st.lists(st.sampled_from(sorted(catalogue.genes())), max_size=12).map(catalogue.normal)
+
+
+def test_every_pass_runs_on_every_release(each_llvm, engine_for, load):
+    engine = engine_for(each_llvm)
+    program = load(engine)
+    passes = catalogue.usable(each_llvm.major, "unsound", options=False)
+    trials = [Trial(program, ("sroa", name), (1,)) for name in passes]
+    outcomes = dict(zip(passes, engine.evaluator("instcount").measure(trials), strict=True))
+    assert {name: o for name, o in outcomes.items() if not isinstance(o, Measured)} == {}
+    # All in one pipeline too, where a wrong adaptor would show.
+    stable = catalogue.usable(each_llvm.major, "stable", options=False)
+    assert count_after(each_llvm, "console.bc", pipeline.pipeline_text(stable, each_llvm.major))
+
+
+def test_every_release_knows_every_option(each_llvm):
+    # The C API ignores an unknown option in silence; opt does not.
+    options = [gene.name for gene in catalogue.genes().values() if gene.is_option]
+    run(each_llvm.tool("opt"), *options, "-disable-output", stdin=subprocess.DEVNULL)
+
+
+def test_tiers_hold_back_the_known_hazards():
+    stable, experimental = (set(catalogue.usable(18, t, options=True)) for t in catalogue.TIERS[:2])
+    assert {"newgvn", "mergefunc", "iroutliner", "attributor"} <= experimental - stable
+    assert not {"lowerinvoke", "loweratomic", "strip", "gvn-sink"} & experimental
+    assert "gvn-sink" in catalogue.usable(19, "stable", options=False)
+    assert not {"structurizecfg", "loop-reroll", "internalize"} & set(catalogue.genes())
+
+
+def test_spelling_follows_the_release():
+    genes = ("sroa", "licm", "globalopt", "lowerswitch", "inline")
+    assert pipeline.pipeline_text(genes, 18) == (
+        "function(sroa,loop-mssa(licm)),globalopt,function(lowerswitch),cgscc(inline)"
+    )
+    assert "lower-switch" in pipeline.pipeline_text(genes, 19)
+
+
+@given(sequences)
+def test_normal_form_is_stable_and_sets_an_option_once(genes):
+    assert catalogue.normal(genes) == genes
+    names = [gene.partition("=")[0] for gene in genes if gene[0] == "-"]
+    assert len(names) == len(set(names))
+
+
+def test_cuts_fall_where_sequences_part():
+    cuts = branch_points([("a", "b", "c"), ("a", "b", "d"), ("a", "e"), ("a", "b"), ("x",)])
+    assert list(cuts.values()) == [(1, 2), (1, 2), (1,), (1,), ()]

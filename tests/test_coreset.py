@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import write_coreset
+
+from grace.core import catalogue, pipeline
+from grace.coreset import shipped
+from grace.coreset.importer import import_sequences
+
+PASSES = catalogue.usable(22, "unsound", options=False)
+
+
+def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
+    listed = {r["name"]: r for r in grace("coreset", "list", "--json").records}
+    assert listed["instcount"]["sequences"] == 100
+    for name in listed:
+        coreset = shipped.find(name)
+        assert coreset.training.command.startswith("grace train ")
+        assert coreset.training.corpus.modules >= (500 if name == "instcount" else 300)
+        assert not set(coreset.training.corpus.packages) & set(coreset.training.corpus.held_out)
+        stable = catalogue.usable(18, "stable", options=coreset.objective == "size")
+        assert {gene for entry in coreset.sequences for gene in entry.genes} <= set(stable)
+    assert "NegRate" in grace("coreset", "show", "instcount").stdout
+
+
+def test_the_target_picks_the_coreset():
+    triples = ("thumbv7em-none-unknown-eabi", "x86_64-pc-linux-gnu", "arm64-apple-macosx")
+    names = [shipped.default_name("size", triple) for triple in triples]
+    assert names == ["size-thumb", "size-x86-64", "size-x86-64"]
+
+
+def test_import_reads_flags_and_pipelines_as_users_save_them(grace):
+    lines = [
+        "--sroa  --EARLY-CSE-MEMSSA -functionattrs --loop-reroll ",
+        "",
+        "# a comment",
+        "-passes='function(sroa,loop-mssa(licm)),cgscc(inline)'",
+        "-Oz",
+    ]
+    Path("in.txt").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    assert "loop-reroll (1)" in grace("coreset", "import", "in.txt", "-o", "c.json").stderr
+    assert [entry["genes"] for entry in json.loads(Path("c.json").read_text())["sequences"]] == [
+        ["sroa", "early-cse<memssa>", "function-attrs"],
+        ["sroa", "licm", "inline"],
+        ["default<Oz>"],
+    ]
+
+
+@given(st.lists(st.sampled_from(PASSES), min_size=1, max_size=8), st.sampled_from([18, 22]))
+def test_a_reported_pipeline_imports_as_its_genes(tmp_path_factory, genes, major):
+    path = tmp_path_factory.mktemp("import") / "in.txt"
+    path.write_text(pipeline.pipeline_text(tuple(genes), major))
+    assert import_sequences(path)[0].sequences[0].genes == tuple(genes)
+
+
+def test_the_published_coreset_imports_whole(suites):
+    coreset, dropped = import_sequences(suites / "published_coreset.txt")
+    assert (len(coreset.sequences), list(dropped)) == (100, ["loop-reroll"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format": 1, "sequences": [{"ge', "truncated"),
+        ('{"format": 1, "sequences": []}', "length >= 1"),
+        ('{"format": 2}', "newer GRACE"),
+        ("", "not a valid coreset"),
+    ],
+)
+def test_a_damaged_coreset_is_named(grace, text, cause):
+    Path("c.json").write_text(text)
+    stderr = grace("coreset", "show", "c.json", status=2).stderr
+    assert "c.json" in stderr and cause in stderr
+
+
+def test_a_coreset_can_name_only_catalogue_genes(grace):
+    write_coreset(Path("c.json"), ["sroa"], ["-load-pass-plugin=x.so"])
+    assert "sequence 2 has the unknown gene" in grace("coreset", "show", "c.json", status=2).stderr

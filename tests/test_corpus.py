@@ -1,0 +1,79 @@
+import hashlib
+import io
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from support import EXAMPLE, ROOT, count_after, run
+
+from grace.corpus.manifest import read_manifest
+
+
+def package(name, files, **fields):
+    with tarfile.open(f"{name}.tar.gz", "w:gz") as tar:
+        for path, text in files.items():
+            member = tarfile.TarInfo(f"{name}-1/{path}")
+            member.size = len(text.encode())
+            tar.addfile(member, io.BytesIO(text.encode()))
+    digest = hashlib.sha256(Path(f"{name}.tar.gz").read_bytes()).hexdigest()
+    return {
+        "name": name,
+        "registry": "file",
+        "file": f"{name}.tar.gz",
+        "sha256": digest,
+        "globs": ["*.c"],
+        **fields,
+    }
+
+
+@pytest.fixture
+def build(grace, llvm, monkeypatch, tmp_path):
+    monkeypatch.setenv("GRACE_LLVM", str(llvm.prefix))
+    monkeypatch.setenv("GRACE_DATA_DIR", str(tmp_path / "data"))
+
+    def built(packages, *words, status=0):
+        Path("manifest.json").write_text(json.dumps(packages))
+        grace("corpus", "build", "manifest.json", "-o", "out", *words, status=status)
+        return json.loads(Path("out/corpus.json").read_text())
+
+    return built
+
+
+def test_a_manifest_is_checked_deduplicated_and_its_failures_listed(build):
+    same = "int f(int x) { return x + N; }"
+    files = {"a.c": same, "twin.c": same, "bad.c": "int (", "skip.c": "int ("}
+    index = build(
+        [
+            package("good", files, flags=["-DN=1"], exclude=["skip.c"], validation=True),
+            package("forged", {"a.c": "int g;"}, sha256="0" * 64),
+            package("escaping", {"../../../out.c": "int h;"}),
+        ],
+        "--kinds",
+        "Oz,O2-optimised",
+        status=1,
+    )
+    listed = [(m["path"], m["level"], m["optimised"], m["validation"]) for m in index["modules"]]
+    assert listed == [
+        ("good/Oz/a.c.bc", "Oz", False, True),
+        ("good/O2-optimised/a.c.bc", "O2", True, True),
+    ]
+    assert index["duplicates"] == 2
+    reasons = {failure["unit"]: failure["reason"] for failure in index["failures"]}
+    assert "checksum" in reasons["forged"] and "outside" in reasons["escaping"]
+    assert "expected" in reasons["good/Oz/bad.c"]
+
+
+def test_slices_are_small_valid_and_keep_callees(build, grace, llvm):
+    build([package("p", {"console.c": EXAMPLE.read_text()})])
+    grace("corpus", "slice", "out", "-o", "slices", "--max-instructions", "200")
+    slices = list(Path("slices").rglob("*.bc"))
+    assert len(slices) >= 4
+    assert all(40 <= count_after(llvm, path) <= 200 for path in slices)
+    assert any(run(llvm.tool("opt"), "-S", path).count("\ndefine ") > 1 for path in slices)
+
+
+def test_the_shipped_manifest_holds_out_whole_packages_and_no_evaluation_project():
+    packages = read_manifest(ROOT / "corpus" / "packages.json")
+    assert 0.2 < sum(p.validation for p in packages) / len(packages) < 0.4
+    assert not {"zlib", "bzip2", "cjson", "lupa"} & {p.name for p in packages}

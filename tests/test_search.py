@@ -1,0 +1,175 @@
+"""Search logic, on planted problems."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.cluster import KMeans
+
+from grace.core import catalogue
+from grace.core.outcome import Crashed, FunctionCost, Measured
+from grace.core.queries import Facts
+from grace.core.trial import Program, Source
+from grace.project.bisection import admit
+from grace.search.genetic import Breeder
+from grace.search.racing import race
+from grace.training import embedding, trainer
+from grace.training.plan import ADDITIONS, Plan
+from grace.training.portfolio import order_greedily
+from grace.training.pruning import prune
+from grace.training.scoreboard import Summary
+from grace.training.synergy import synergies
+from grace.tuning import functions, refine
+from grace.tuning.ledger import Ledger
+
+GENES = ("sroa", "gvn", "dce", "adce", "sccp", "dse", "sink", "bdce")
+
+
+def program(name):
+    return Program(Source(name, name.encode()), Facts("", 200, 1, 0, False))
+
+
+class Planted:
+    """A program named after two genes loses 10 with the second, and 30 if the first precedes it."""
+
+    def measure(self, trials):
+        return [self._outcome(t.program.source.name.split()[:2], t.genes) for t in trials]
+
+    def _outcome(self, wanted, genes):
+        if genes[:1] and genes[0].startswith("default<"):
+            return Measured(95 + GENES.index(wanted[0]) * (genes[0] == "default<O1>") * 5)
+        if "bdce" in genes:
+            return Crashed("planted")
+        first, second = wanted
+        if second not in genes:
+            return Measured(110)
+        in_order = first in genes and second in genes[genes.index(first) :]
+        return Measured(80 if in_order else 100)
+
+
+def board_of(*names):
+    return trainer.scoreboard(Planted(), [program(name) for name in names])
+
+
+def test_the_weighted_score_is_the_papers():
+    summary = Summary.of(np.array([10.0, 10.0, -2.0, -2.0]))
+    assert summary == (4, 6, 50)
+    assert summary.score == pytest.approx(0.75 * 4 - 0.10 * 6 - 0.15 * 50)
+
+
+def test_a_failure_is_a_program_made_worse_and_never_a_gain():
+    assert Summary.of(np.array([4.0, np.nan])) == (4, 0, 50)
+    assert trainer.best_gains(board_of("sroa gvn"), [("sroa", "gvn", "bdce")]) == [0]
+
+
+def test_synergy_finds_the_planted_pair_in_its_order():
+    assert synergies(board_of("sroa gvn"), 0, GENES, GENES) == [("sroa", "gvn")]
+
+
+@given(st.lists(st.sampled_from(GENES), max_size=9).map(tuple), st.integers(0, 999))
+def test_children_are_new_bounded_and_drawn_from_the_pool(parent, seed):
+    seen = {parent}
+    children = Breeder([("licm",)], max_length=9).brood([parent], 10, seen, random.Random(seed))
+    assert parent not in children and len(set(children)) == len(children)
+    assert all(0 < len(child) <= 9 and set(child) <= {*parent, "licm"} for child in children)
+
+
+def test_racing_finds_the_best_with_far_fewer_trials():
+    asked = set()
+
+    def fitness(sequences, programs):
+        asked.update((s, p) for s in sequences for p in programs)
+        return [
+            len(s) + np.mean([random.Random(f"{s}{p}").random() for p in programs])
+            for s in sequences
+        ]
+
+    entrants = [("dce",) * n for n in range(1, 55)]
+    assert race([], entrants, range(243), fitness, keep=1, first_round=9) == [entrants[-1]]
+    assert len(asked) < 54 * 243 / 8
+
+
+def test_pruning_keeps_one_of_two_passes_that_cover_for_each_other():
+    board = board_of("sroa gvn")
+    pruned = prune(("dce", "sroa", "sroa", "sink", "gvn", "dse"), [0], board.weighted_scores)
+    assert pruned == ("sroa", "gvn")
+
+
+def test_ordering_prefers_what_the_head_misses():
+    board = board_of("sroa gvn 1", "sroa gvn 2", "dce dse")
+    twin, best, other = ("sroa", "gvn", "sccp"), ("sroa", "gvn"), ("dce", "dse")
+    ordered = order_greedily(board, dict.fromkeys([twin, other, best], ()), Plan(GENES), 2)
+    assert ordered.sequences == [best, other]
+
+
+def test_nt_xent_by_its_formula():
+    rows = np.array([[1.0, 0], [0, 1], [2, 0], [0, 3]])
+    assert embedding.nt_xent(rows, tau=0.5) == pytest.approx(-np.log(np.e**2 / (np.e**2 + 2)))
+
+
+def test_clusters_follow_the_response_where_raw_features_do_not():
+    rng = np.random.default_rng(0)
+    features = rng.uniform(20, 100, (1000, 56))
+    features[:, 51] = 100
+    responses = np.column_stack([features[:, :2], np.full((1000, 3), 30)])
+
+    def spread(groups):
+        return np.mean([responses[members].var(axis=0).sum() for members in groups])
+
+    learnt = embedding.cluster_programs(features, responses, 8, seed=0, neighbours=0)
+    raw = KMeans(8, random_state=0).fit_predict(features)
+    assert spread([c.members for c in learnt]) < 0.7 * spread([raw == n for n in range(8)])
+
+
+@pytest.mark.parametrize("additions", [ADDITIONS, frozenset()], ids=["grace", "paper"])
+def test_training_solves_every_planted_kind_whatever_the_threads(additions):
+    kinds = ["sroa gvn", "dce dse", "sink adce"]
+    board = lambda: board_of(*(f"{kind} {n}" for kind in kinds for n in range(8)))  # noqa: E731
+    features = [[100 if i in (n // 8, 51) else 1 for i in range(56)] for n in range(24)]
+
+    def train(threads):
+        plan = Plan(GENES, k=3, additions=additions, threads=threads)
+        return trainer.train_sequences(board(), features, Planted(), plan, lambda *_: None)
+
+    entries = train(1)
+    assert trainer.best_gains(board(), [entry.genes for entry in entries]) == [100 * 15 / 95] * 24
+    assert entries == train(3)
+
+
+def test_refinements_climb_from_the_coresets_winner():
+    ledger = Ledger(Planted(), program("sroa gvn"))
+    ledger.measure([("gvn", "sroa"), ("bdce",)])
+    refine.grow_tail(ledger, [(gene,) for gene in GENES])
+    assert ledger.ranking()[0] == ("gvn", "sroa", "gvn")
+    refine.search_locally(ledger, random.Random(0))
+    assert (ledger.ranking()[0], ledger.failures) == (("sroa", "gvn"), 2)
+
+
+def test_a_tail_never_holds_an_interprocedural_pass():
+    genes = catalogue.normal(
+        ["sroa", "inline", "licm", "gvn", "-disable-lsr=true", "-enable-pre=false"]
+    )
+    stem = ("-enable-pre=false", "sroa", "inline", "-disable-lsr=true")
+    assert functions.split(genes) == (stem, ("licm", "gvn"))
+
+
+def test_the_cover_takes_the_few_tails_that_save_most():
+    costs = {(): (9, 9, 9), ("a",): (5, 9, 12), ("b",): (8, 4, 9), ("c",): (9, 9, 8)}
+    tables = {
+        t: {f: FunctionCost(c, ()) for f, c in zip("fgh", row, strict=True)}
+        for t, row in costs.items()
+    }
+    assert functions.cover(tables, (), most=3) == {"f": ("a",), "g": ("b",), "h": ()}
+
+
+@given(st.sets(st.integers(0, 11)), st.sets(st.integers(0, 11), min_size=2, max_size=2))
+def test_bisection_keeps_all_but_the_guilty(guilty, bad_together):
+    def passes(choices):
+        return not guilty & set(choices) and not bad_together <= set(choices)
+
+    kept = admit(range(12), passes, lambda unit: [unit + 100] if unit % 2 else [])
+    assert passes(kept)
+    assert set(range(12)) - guilty - {max(bad_together)} <= set(kept)
+    assert {unit + 100 for unit in guilty if unit % 2} <= set(kept)

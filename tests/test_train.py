@@ -1,0 +1,72 @@
+import json
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import EXAMPLE, wait_for
+
+import grace as library
+
+TRAIN = ("--objective", "instcount", "-k", "3", "--effort", "0.1")
+
+
+@pytest.fixture
+def corpus():
+    entry = {"directory": str(EXAMPLE.parent), "file": EXAMPLE.name, "command": "cc -c console.c"}
+    Path("compile_commands.json").write_text(json.dumps([entry]))
+    library.build_corpus(Path("compile_commands.json"), Path("units"), kinds=["O2", "Oz"])
+    library.slice_corpus(
+        Path("units"), Path("slices"), min_instructions=20, max_instructions=90, per_package=6
+    )
+    return "slices"
+
+
+def stored_rows():
+    try:
+        with closing(sqlite3.connect("file:run/results-1.sqlite?mode=ro", uri=True)) as db:
+            return db.execute("SELECT count(*) FROM results").fetchone()[0]
+    except sqlite3.Error:
+        return 0
+
+
+def test_a_killed_run_resumes_to_the_same_coreset(grace, corpus):
+    done = grace("train", corpus, "-o", "a.json", *TRAIN, "--no-cache", "--jobs", "2")
+    assert "finding synergies" in done.stderr
+    whole = json.loads(Path("a.json").read_text())
+    assert len(whole["sequences"]) == 3
+    assert all({"avg", "std", "neg_rate"} <= set(entry) for entry in whole["sequences"])
+    assert whole["sequences"][0]["added"] > 0
+    assert whole["training"]["llvm"].startswith("18.")
+    assert whole["training"]["command"].startswith(
+        "grace train slices -o a.json --objective instcount -k 3"
+    )
+
+    Path("a.json").unlink()
+    command = ["grace", "train", corpus, "-o", "a.json", *TRAIN, "--work-dir", "run", "--jobs", "1"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: stored_rows() > 1500)
+        process.kill()
+    assert not Path("a.json").exists()
+    grace(*command[1:])
+    assert json.loads(Path("a.json").read_text()) == whole
+    [record] = grace("tune", EXAMPLE, "--coreset", "a.json", "--refine", "none", "--json").records
+    assert record["evaluations"] == 3
+
+
+def test_held_out_packages_are_scored_but_never_trained_on(corpus):
+    index = json.loads(Path(corpus, "corpus.json").read_text())
+    for module in index["modules"][:8]:
+        module.update(package="unseen", validation=True)
+    Path(corpus, "corpus.json").write_text(json.dumps(index))
+    run = library.train(corpus, objective="instcount", k=2, effort=0.05, method="paper").training
+    assert (run.corpus.modules, run.corpus.held_out) == (len(index["modules"]) - 8, ["unseen"])
+    assert run.validation_gain >= 0
+
+
+def test_too_small_a_corpus_is_refused_at_once(grace, corpus):
+    Path(corpus, "corpus.json").unlink()
+    Path(corpus, "broken.ll").write_text("nonsense")
+    stderr = grace("train", corpus, "-o", "a.json", "--objective", "instcount", status=2).stderr
+    assert "skipping slices/broken.ll" in stderr and "too few for -k 100" in stderr
