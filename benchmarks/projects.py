@@ -26,7 +26,7 @@ THUMB = "--target=thumbv7em-none-eabi -mcpu=cortex-m4 -isystem /usr/include/newl
 
 @dataclass(frozen=True)
 class Project:
-    """The commands read $CC and $LEVEL. `portable` are the sources that need no operating system."""
+    """The commands read $CC and $LEVEL. The `portable` sources need no operating system."""
 
     package: Package
     build: str
@@ -74,7 +74,8 @@ PROJECTS = {
             "cjson_1.7.15.orig.tar.gz",
             "5308fd4bd90cef7aa060558514de6a1a4a0819974a26e6ed13973c5f624c24b2",
         ),
-        configure='cmake -B b -DCMAKE_C_FLAGS="$LEVEL" -DENABLE_CJSON_UTILS=On -DENABLE_CUSTOM_COMPILER_FLAGS=Off',
+        configure='cmake -B b -DCMAKE_C_FLAGS="$LEVEL" -DENABLE_CJSON_UTILS=On '
+        "-DENABLE_CUSTOM_COMPILER_FLAGS=Off",
         build="cmake --build b -j2 --target cjson cjson_utils",
         # Each of its test programs includes the whole library, and is no part of the product.
         check="GRACE_EXCLUDE=tests,test.c,fuzzing cmake --build b -j2 && cd b && ctest",

@@ -66,9 +66,7 @@ def main() -> None:
                 measure([*quick, "--jobs", "2"], GRACE_CACHE_DIR=scratch) for _ in "12"
             )
             print(f"\nTwo jobs are {one.wall_s / first.wall_s:.2f} times as fast as one.")
-            print(
-                f"A second run from the cache takes {second.wall_s / first.wall_s:.3f} of the first."
-            )
+            print(f"A run from the cache takes {second.wall_s / first.wall_s:.3f} of the first.")
 
 
 def check_replays(opt: str, records: list[dict]) -> None:

@@ -16,8 +16,9 @@ from grace.project.bisection import admit
 from grace.search.genetic import Breeder
 from grace.search.racing import race
 from grace.training import embedding, trainer
-from grace.training.plan import ADDITIONS, Plan
-from grace.training.portfolio import order_greedily
+from grace.training.plan import Plan
+from grace.training.polishing import stacked
+from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
 from grace.training.scoreboard import Summary
 from grace.training.synergy import synergies
@@ -100,8 +101,14 @@ def test_pruning_keeps_one_of_two_passes_that_cover_for_each_other():
 def test_ordering_prefers_what_the_head_misses():
     board = board_of("sroa gvn 1", "sroa gvn 2", "dce dse")
     twin, best, other = ("sroa", "gvn", "sccp"), ("sroa", "gvn"), ("dce", "dse")
-    ordered = order_greedily(board, dict.fromkeys([twin, other, best], ()), Plan(GENES), 2)
-    assert ordered.sequences == [best, other]
+    found = dict.fromkeys([twin, other, best], ())
+    assert extend_greedily(Portfolio(3, Plan(GENES)), board, found, 2) == [best, other]
+
+
+def test_edits_that_do_not_overlap_stack():
+    parent = ("sroa", "gvn", "dce", "sink")
+    children = [("dse", *parent), ("sccp", *parent), ("sroa", "gvn", "sink")]
+    assert stacked(parent, children) == [("dse", "sroa", "gvn", "sink")]
 
 
 def test_nt_xent_by_its_formula():
@@ -123,14 +130,14 @@ def test_clusters_follow_the_response_where_raw_features_do_not():
     assert spread([c.members for c in learnt]) < 0.7 * spread([raw == n for n in range(8)])
 
 
-@pytest.mark.parametrize("additions", [ADDITIONS, frozenset()], ids=["grace", "paper"])
-def test_training_solves_every_planted_kind_whatever_the_threads(additions):
+@pytest.mark.parametrize("method", [{}, {"polish": True}, {"additions": frozenset()}])
+def test_training_solves_every_planted_kind_whatever_the_threads(method):
     kinds = ["sroa gvn", "dce dse", "sink adce"]
     board = lambda: board_of(*(f"{kind} {n}" for kind in kinds for n in range(8)))  # noqa: E731
     features = [[100 if i in (n // 8, 51) else 1 for i in range(56)] for n in range(24)]
 
     def train(threads):
-        plan = Plan(GENES, k=3, additions=additions, threads=threads)
+        plan = Plan(GENES, k=3, threads=threads, **method)
         return trainer.train_sequences(board(), features, Planted(), plan, lambda *_: None)
 
     entries = train(1)

@@ -261,7 +261,7 @@ def endless(llvm):
     slow = [
         ["default<Oz>", "sroa"] + [gene] + ["default<O3>"] * 900 for gene in ("dce", "adce", "bdce")
     ]
-    winner = ["default<Oz>", "gvn-hoist", "simplifycfg<hoist-common-insts;sink-common-insts>"]
+    winner = ["sroa", "early-cse<memssa>", "simplifycfg", "instcombine", "gvn", "simplifycfg"]
     write_coreset(Path("endless.json"), winner, ["sroa"], *slow)
     return [
         "in.ll",

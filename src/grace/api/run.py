@@ -83,15 +83,8 @@ class Run:
             allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
         head = entries[: settings.top or self._defaults.top]
         sequences = catalogue.restrict((entry.genes for entry in head), allowed)
-        risky = tuple(g for g in allowed if catalogue.genes()[g].tier != "stable")
-        return Strategy(
-            sequences,
-            self._refinements,
-            settings.seed,
-            settings.trial_seconds,
-            self._defaults.thorough,
-            risky,
-        )
+        limit_s, thorough = settings.trial_seconds, self._defaults.thorough
+        return Strategy(sequences, allowed, self._refinements, settings.seed, limit_s, thorough)
 
     def search(
         self,

@@ -70,6 +70,7 @@ def train(
     effort: float = 1.0,
     method: str = "grace",
     without: Sequence[str] = (),
+    polish: bool = False,
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -93,6 +94,7 @@ def train(
     command = ["grace", "train", folder.resolve().name, "-o", Path(output or "coreset.json").name]
     command += ["--objective", settings.objective, "-k", str(k), "--effort", f"{effort:g}"]
     command += ["--method", method, *(["--without", ",".join(without)] if without else [])]
+    command += ["--polish"] if polish else []
     command += ["--passes", settings.passes, "--seed", str(settings.seed)]
     command += ["--llvm", str(toolchain.major)]
     modules = [module for module in index.modules if not module.validation]
@@ -116,7 +118,9 @@ def train(
                 raise engine.refusal(source, answer)
             features.append(answer.values)
         genes = catalogue.usable(toolchain.major, settings.passes, options=is_size)
-        plan = Plan(genes, settings.objective, k, settings.seed, effort, additions, engine.slots)
+        plan = Plan(
+            genes, settings.objective, k, settings.seed, effort, additions, engine.slots, polish
+        )
         instcount = engine.evaluator("instcount")
         entries = trainer.train_sequences(board, features, instcount, plan, progress)
         trials = evaluator.trials

@@ -25,6 +25,7 @@ def train(
     effort: float = 1.0,
     method: str = "grace",
     without: str = "",
+    polish: Flag = False,
     work_dir: Path | None = None,
     json: Flag = False,
     options: SearchOptions = SearchOptions(),
@@ -45,6 +46,8 @@ def train(
         grace, or paper for the paper's plain method.
     without
         Additions to leave out: racing, complement, generalists, pruning, cost, ordering.
+    polish
+        Breed the first ten sequences again, as a team. It takes about a third longer.
     work_dir
         Keeps every trial, so that the same command resumes a killed run.
     json
@@ -60,6 +63,7 @@ def train(
             effort=effort,
             method=method,
             without=comma_list(without),
+            polish=polish,
             work_dir=work_dir,
             progress=progress,
             **asdict(options),

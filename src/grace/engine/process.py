@@ -22,6 +22,12 @@ from grace.toolchain.model import Toolchain
 
 _STOP_POLL_S = 0.05
 _START_TIMEOUT_S = 120
+# LLVM spends much of its time in malloc. These make glibc keep freed memory, on huge pages.
+_MALLOC = {
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=4096:glibc.malloc.hugetlb=1"
+    ":glibc.malloc.top_pad=16777216:glibc.malloc.trim_threshold=67108864"
+    ":glibc.malloc.mmap_threshold=33554432"
+}
 _MEMORY_SIGNS = ("out of memory", "bad_alloc", "MemoryError", "Allocation failed")
 _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
 
@@ -40,7 +46,6 @@ class _Process:
         roots = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
         settings: list[object] = [
             theirs.fileno(),
-            os.getpid(),
             limits.trial_memory_mb,
             toolchain.library,
         ]
@@ -48,11 +53,11 @@ class _Process:
         with theirs:
             self.popen = subprocess.Popen(
                 [sys.executable, "-P", "-m", "grace.worker", *map(str, settings)],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,  # the worker dies when this closes
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))},
+                env={**_MALLOC, **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))},
                 process_group=0,  # Ctrl-C is for the parent, which still has a winner to ship
             )
         self.connection = Connection(ours.detach())
@@ -75,7 +80,7 @@ class _Process:
 
     def kill(self) -> None:
         self.popen.kill()
-        self.popen.wait()
+        self.popen.communicate()
         self.connection.close()
         self._errors.close()
 

@@ -23,6 +23,7 @@ class Plan:
     effort: float = 1.0
     additions: frozenset[Addition] = ADDITIONS
     threads: int = 1
+    polish: bool = False
 
     @property
     def starts_from_oz(self) -> bool:

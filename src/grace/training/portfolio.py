@@ -19,10 +19,11 @@ _NEARNESS = 1e-3
 
 
 class Portfolio:
-    def __init__(self, programs: int, plan: Plan) -> None:
+    def __init__(self, programs: int, plan: Plan, exponent: float | None = None) -> None:
         self.sequences: list[Genes] = []
         self.best = np.zeros(programs)  # the fallback: no program gains less than nothing
         self._plan = plan
+        self._exponent = exponent or _COST_EXPONENT
         self._prefixes: set[Genes] = set()
 
     def add(self, sequence: Genes, gains: Matrix) -> None:
@@ -34,12 +35,14 @@ class Portfolio:
         """The length of the prefix that the portfolio runs anyway, which is therefore free."""
         return next((n for n in range(len(sequence), 0, -1) if sequence[:n] in self._prefixes), 0)
 
+    def own_cost(self, sequence: Genes) -> float:
+        own = sequence[self.shared_length(sequence) :]
+        return _OVERHEAD[self._plan.objective] + catalogue.cost(own)
+
     def price(self, sequence: Genes) -> float:
         if "cost" not in self._plan.additions:
             return 1.0
-        own = sequence[self.shared_length(sequence) :]
-        cost = _OVERHEAD[self._plan.objective] + catalogue.cost(own)
-        return float(cost**_COST_EXPONENT)
+        return float(self.own_cost(sequence) ** self._exponent)
 
     def merits(self, sequences: Sequence[Genes], gains: Matrix, programs: Sequence[int]) -> Matrix:
         """Added gain for its cost."""
@@ -56,26 +59,28 @@ class Portfolio:
         return list(self.merits(sequences, board.gains(sequences, programs), programs))
 
 
-def order_greedily(
-    board: Scoreboard, found: Mapping[Genes, Sequence[int]], plan: Plan, count: int
-) -> Portfolio:
-    """Pick `count` sequences, each the one that adds most for its cost to those before it.
+def credited_gains(board: Scoreboard, found: Mapping[Genes, Sequence[int]]) -> Matrix:
+    """`found` gives the programs on which each sequence was bred.
 
-    `found` gives the programs on which each sequence was bred. It fits those better than it would
-    fit a user's, so they earn it no credit.
+    It fits those better than it would fit a user's, so they earn it no credit.
     """
+    credited = board.gains(list(found), board.everyone)
+    for row, home in enumerate(found.values()):
+        if 2 * len(home) <= len(board.programs):
+            credited[row, list(home)] = np.nan
+    return credited
+
+
+def extend_greedily(
+    portfolio: Portfolio, board: Scoreboard, found: Mapping[Genes, Sequence[int]], count: int
+) -> list[Genes]:
+    """Fill the portfolio up to `count`, each time with what adds most for its cost."""
     sequences = list(found)
-    gains = board.gains(sequences, board.everyone)
-    credited = gains.copy()
-    for row, sequence in enumerate(sequences):
-        if 2 * len(found[sequence]) <= len(board.programs):
-            credited[row, list(found[sequence])] = np.nan
-    portfolio = Portfolio(len(board.programs), plan)
+    gains, credited = board.gains(sequences, board.everyone), credited_gains(board, found)
     remaining = list(range(len(sequences)))
     while remaining and len(portfolio.sequences) < count:
         rivals = [sequences[row] for row in remaining]
-        row = remaining.pop(
-            int(portfolio.merits(rivals, credited[remaining], board.everyone).argmax())
-        )
+        merits = portfolio.merits(rivals, credited[remaining], board.everyone)
+        row = remaining.pop(int(merits.argmax()))
         portfolio.add(sequences[row], gains[row])
-    return portfolio
+    return portfolio.sequences

@@ -17,7 +17,8 @@ from grace.training.candidates import find_priors
 from grace.training.embedding import Cluster, cluster_programs, response_vectors
 from grace.training.evolution import Evolution, Origin
 from grace.training.plan import Plan
-from grace.training.portfolio import order_greedily
+from grace.training.polishing import Polisher
+from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.scoreboard import Scoreboard, Summary
 from grace.training.synergy import build_graph
 
@@ -61,14 +62,14 @@ def train_sequences(
         evolution.breed_generalists()
     evolution.breed_for_clusters(clusters)
 
-    progress("ordering", 0, 1)
-    sequences = list(evolution.found)[: plan.k]
-    if "ordering" in plan.additions:
-        homes = {sequence: origin.programs for sequence, origin in evolution.found.items()}
-        sequences = order_greedily(board, homes, plan, plan.k).sequences
-    entries = _describe(board, {s: evolution.found[s] for s in sequences}, clusters)
-    progress("ordering", 1, 1)
-    return entries
+    homes = {sequence: origin.programs for sequence, origin in evolution.found.items()}
+    if plan.polish:
+        sequences = Polisher(board, homes, plan, progress).run()
+    elif "ordering" in plan.additions:
+        sequences = extend_greedily(Portfolio(len(board.programs), plan), board, homes, plan.k)
+    else:
+        sequences = list(homes)[: plan.k]
+    return _describe(board, {s: evolution.found.get(s, Origin(None)) for s in sequences}, clusters)
 
 
 def _describe(

@@ -13,7 +13,7 @@ from grace.core.recipe import Recipe, Tail
 from grace.search.genetic import Breeder
 from grace.tuning.ledger import Ledger
 
-ROUNDS = 4
+ROUNDS = 8
 _BROOD = 16
 BORROWED_TAILS = 16
 # Each tail is one more run of `opt` whenever the recipe is replayed, so it must earn its place.
@@ -88,7 +88,7 @@ def choose_per_function(
     stale = 0
     choice = cover(tables, own, _MOST_TAILS)
     for _ in range(rounds if local else 0):
-        if ledger.stopped or stale == 2 * ROUNDS:
+        if ledger.stopped or stale == ROUNDS:
             break
         parents = list(dict.fromkeys([*choice.values(), own]))
         measure(Breeder(local, tail_bias=0.5).brood(parents, _BROOD, seen, rng))

@@ -10,10 +10,11 @@ from grace.search.genetic import Breeder, evolve
 from grace.tuning.ledger import Ledger
 
 _TAIL_STEPS = 6
-_TAIL_MOTIFS = 48
+TAIL_MOTIFS = 40
 _BROOD = 16
 _POPULATION = 3
 GENERATIONS = 5  # 80 mutants, as in the paper
+WIDE_GENERATIONS = 10
 
 
 def common_motifs(coreset: Sequence[Genes]) -> list[Genes]:
@@ -35,7 +36,7 @@ def search_prefixes(ledger: Ledger) -> None:
 
 def grow_tail(ledger: Ledger, motifs: Sequence[Genes], steps: int = _TAIL_STEPS) -> None:
     """Append whatever helps most, while anything does. Each try reuses the work before it."""
-    hopeful = list(motifs[:_TAIL_MOTIFS])
+    hopeful = list(motifs)
     for _ in range(steps if ledger.costs else 0):
         best = ledger.ranking()[0]
         grown = {motif: normal(best + motif) for motif in hopeful}

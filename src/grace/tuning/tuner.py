@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from grace.config import Refinement
+from grace.core import catalogue
 from grace.core.catalogue import OZ, Genes
 from grace.core.commands import CommandFailed
 from grace.core.recipe import Candidate, Recipe
@@ -25,14 +26,12 @@ _MODULE_SHARE = 0.55
 
 @dataclass(frozen=True)
 class Strategy:
-    """`risky` are the allowed genes above the stable tier, which no shipped coreset holds."""
-
     coreset: Sequence[Genes]
+    allowed: Genes
     refinements: tuple[Refinement, ...]
     seed: int
     trial_seconds: float
     thorough: bool = True
-    risky: Genes = ()
 
 
 class Tuner:
@@ -55,7 +54,10 @@ class Tuner:
         self._accepts = accepts
         self._has_budget = stop.deadline != float("inf")
         self._rng = random.Random(strategy.seed)
-        self._motifs = [*((g,) for g in strategy.risky), *refine.common_motifs(strategy.coreset)]
+        self._motifs = refine.common_motifs(strategy.coreset)
+        # A coreset holds few of the options, and none of the risky passes.
+        extras = (catalogue.genes()[name] for name in strategy.allowed)
+        self._extra_motifs = [(g.name,) for g in extras if g.is_option or g.tier != "stable"]
 
     @property
     def best(self) -> Candidate | None:
@@ -94,12 +96,16 @@ class Tuner:
             self.ledger.measure([OZ])  # where the coreset loses to -Oz, that is the better start
         if "prefix" in chosen:
             refine.search_prefixes(self.ledger)
-        if "tails" in chosen:
-            refine.grow_tail(self.ledger, self._motifs)
         if "ga" in chosen:
             refine.search_locally(self.ledger, self._rng)
-        if "ga" in chosen and self._has_budget:
-            refine.search_locally(self.ledger, self._rng, self._motifs, _UNLIMITED, _PATIENCE)
+        if "tails" in chosen:
+            motifs = self._motifs[: refine.TAIL_MOTIFS]
+            refine.grow_tail(self.ledger, [*motifs, *self._extra_motifs])
+        if "ga" in chosen:
+            # The paper's search stays within the winner's own passes. Others find much more.
+            motifs = [*self._motifs, *self._extra_motifs]
+            generations = _UNLIMITED if self._has_budget else refine.WIDE_GENERATIONS
+            refine.search_locally(self.ledger, self._rng, motifs, generations, _PATIENCE)
 
     def _refine_functions(self) -> None:
         best, thorough = self.best, self._strategy.thorough
@@ -107,7 +113,7 @@ class Tuner:
             self.ledger,
             best.recipe.genes if best else self.ledger.ranking()[0],
             self._strategy.coreset,
-            self._motifs,
+            [*self._motifs, *self._extra_motifs],
             self._rng,
             _UNLIMITED if self._has_budget else functions.ROUNDS if thorough else 0,
             functions.BORROWED_TAILS if thorough else _QUICK_TAILS,
@@ -118,10 +124,10 @@ class Tuner:
     def contenders(self) -> list[Genes]:
         """Best first. The very best are mostly variants of one another and fail together, so the
         best with no risky gene and the best of the coreset itself are among them too."""
-        ranking = self.ledger.ranking()
+        ranking, known = self.ledger.ranking(), catalogue.genes()
         kinds = (
             ranking,
-            [genes for genes in ranking if not set(genes) & set(self._strategy.risky)],
+            [genes for genes in ranking if all(known[g].tier == "stable" for g in genes)],
             [genes for genes in ranking if genes in self._strategy.coreset],
         )
         chosen = {genes for kind in kinds for genes in kind[:_CONTENDERS_OF_A_KIND]}

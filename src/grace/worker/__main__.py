@@ -4,13 +4,12 @@ It answers each query as soon as it is done, so the parent knows which one a dea
 """
 
 import contextlib
+import fcntl
 import functools
 import hashlib
 import os
 import resource
 import sys
-import threading
-import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
@@ -71,16 +70,18 @@ def serve(connection: Connection, llvm: Library, meter: SizeMeter) -> None:
             connection.send_bytes(encoder.encode(result))
 
 
-def die_with(parent: int) -> None:
-    # A worker that hangs inside LLVM would never notice its connection closing.
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+def die_with_parent() -> None:
+    """Have the kernel send a fatal SIGIO when standard input closes, even in the midst of LLVM.
+
+    A watching thread would do too, but its mere presence slows malloc, and so LLVM, by a tenth.
+    """
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def main() -> None:
-    descriptor, parent, memory_mb, library, llvm_size = sys.argv[1:]
-    threading.Thread(target=die_with, args=(int(parent),), daemon=True).start()
+    descriptor, memory_mb, library, llvm_size = sys.argv[1:]
+    die_with_parent()
     connection = Connection(int(descriptor))
     try:
         llvm = Library(library)

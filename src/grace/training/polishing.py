@@ -1,0 +1,153 @@
+"""An optional last stage, which breeds the head of the coreset again as a team.
+
+Bred one after another, the first sequences seem to add so much that a useful pass looks too dear
+for them. Here each is improved against the others, on the programs that it wins or nearly wins, and
+a pass has the same price wherever it stands.
+"""
+
+import difflib
+import random
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from grace.core import catalogue
+from grace.core.catalogue import Genes, normal
+from grace.core.progress import Progress
+from grace.search.genetic import Breeder
+from grace.search.racing import Fitness, race, ranked
+from grace.training.plan import Plan
+from grace.training.portfolio import Portfolio, credited_gains, extend_greedily
+from grace.training.pruning import prune
+from grace.training.scoreboard import Matrix, Scoreboard
+
+_HEAD = 10
+# One run of default<Oz> must buy this share of the whole coreset's gain.
+_RATE = 0.015
+_NICHE = 162
+_NEAR_MISS = 1.0  # percentage points
+_NEAR_MISS_WEIGHT = 0.25
+_GENERATIONS = 6
+_BROOD = 72
+_FINALISTS = 8
+_CHEAP_GENE = 0.08
+_VARIANT_SAMPLE = 324
+
+
+def stacked(parent: Genes, children: Sequence[Genes]) -> list[Genes]:
+    """The parent with the edits of the first two children, of the first three, and so on."""
+    edits: list[tuple[int, int, Genes]] = []
+    stacks = []
+    for child in children:
+        changes = difflib.SequenceMatcher(None, parent, child, autojunk=False).get_opcodes()
+        own = [(start, end, child[a:b]) for tag, start, end, a, b in changes if tag != "equal"]
+        if not any(start <= stop and at <= end for start, end, _ in own for at, stop, _ in edits):
+            edits += own
+            genes = list(parent)
+            for start, end, replacement in sorted(edits, reverse=True):
+                genes[start:end] = replacement
+            stacks.append(normal(genes))
+    return [stack for stack in stacks[1:] if stack]
+
+
+class Polisher:
+    def __init__(
+        self,
+        board: Scoreboard,
+        found: Mapping[Genes, Sequence[int]],
+        plan: Plan,
+        progress: Progress,
+    ) -> None:
+        self._board = board
+        self._found = dict(found)
+        self._plan = plan
+        self._progress = progress
+        everything = board.gains(list(found), board.everyone)
+        self._rate = _RATE * float(np.fmax.reduce(everything, axis=0, initial=0).mean())
+
+    def _portfolio(self, sequences: Sequence[Genes], exponent: float | None = None) -> Portfolio:
+        portfolio = Portfolio(len(self._board.programs), self._plan, exponent)
+        for sequence, gains in zip(
+            sequences, self._board.gains(sequences, self._board.everyone), strict=True
+        ):
+            portfolio.add(sequence, gains)
+        return portfolio
+
+    def _profits(self, rest: Portfolio, sequences: Sequence[Genes], added: Matrix) -> Matrix:
+        profits: Matrix = added - self._rate * np.array(list(map(rest.own_cost, sequences)))
+        return profits
+
+    def _most_profitable(self, rest: Portfolio, sequences: Sequence[Genes]) -> Genes:
+        gains = credited_gains(self._board, {s: self._found.get(s, ()) for s in sequences})
+        added = np.fmax(gains - rest.best, 0).mean(axis=1)
+        return sequences[int(self._profits(rest, sequences, added).argmax())]
+
+    def _improve(self, member: Genes, rest: Portfolio, rng: random.Random) -> Genes:
+        board = self._board.fork()
+        margins = board.gains([member], board.everyone)[0] - rest.best
+        wins = np.flatnonzero(margins > 0).tolist()
+        near = np.flatnonzero((margins <= 0) & (margins > -_NEAR_MISS)).tolist()
+        niche = [*wins, *rng.sample(near, min(len(near), len(wins)))]
+        if not niche:
+            return member
+        share = len(niche) / len(board.programs)
+        niche = rng.sample(niche, min(len(niche), _NICHE))
+
+        def fitness(sequences: Sequence[Genes], programs: Sequence[int]) -> list[float]:
+            lead = np.fmax(
+                board.gains(sequences, programs) - rest.best[list(programs)], -2 * _NEAR_MISS
+            )
+            added = share * np.where(lead > 0, lead, _NEAR_MISS_WEIGHT * lead).mean(axis=1)
+            return list(self._profits(rest, sequences, added))
+
+        used = [gene for sequence in self._found for gene in sequence]
+        genes = [*self._plan.genes, *rng.choices(used, k=len(self._plan.genes))]
+        breeder = Breeder([(gene,) for gene in genes], crossover_rate=0, tail_bias=0.15, thrift=0.6)
+        seen = {member}
+        for _ in range(self._plan.scaled(_GENERATIONS)):
+            rng.shuffle(niche)
+            member = _climb(member, breeder.brood([member], _BROOD, seen, rng), niche, fitness)
+        return prune(member, niche, fitness, rest.shared_length(member))
+
+    def _cheap_variants(self, head: Sequence[Genes]) -> list[Genes]:
+        """Head sequences with one gene more or less, which cost next to nothing to try."""
+        cheap = [gene for gene in self._plan.genes if catalogue.cost([gene]) <= _CHEAP_GENE]
+        variants = [normal((*member, gene)) for member in head for gene in cheap]
+        variants += [member[:length] for member in head for length in range(1, len(member))]
+        count = min(len(self._board.programs), self._plan.scaled(_VARIANT_SAMPLE))
+        portfolio, board = self._portfolio(head), self._board.fork()
+        return race(
+            [],
+            list(dict.fromkeys(variants)),
+            self._plan.rng("variants").sample(board.everyone, count),
+            lambda sequences, programs: portfolio.fitness(board, sequences, programs),
+            keep=(self._plan.k - len(head)) * 2 // 3,
+            first_round=36,
+        )
+
+    def run(self) -> list[Genes]:
+        head: list[Genes] = []
+        while len(head) < min(_HEAD, self._plan.k, len(self._found)):
+            others = [sequence for sequence in self._found if sequence not in head]
+            head.append(self._most_profitable(self._portfolio(head), others))
+        for number, member in enumerate(head):
+            self._progress("polishing", number, len(head))
+            rest = self._portfolio([other for other in head if other != member])
+            improved = self._improve(member, rest, self._plan.rng("polish", number))
+            if improved not in head:
+                self._found[member] = ()  # so that the two are judged on the same programs
+                head[number] = self._most_profitable(rest, [member, improved])
+        self._progress("polishing", len(head), len(head))
+        ordered = extend_greedily(
+            self._portfolio([]), self._board, dict.fromkeys(head, ()), len(head)
+        )
+        variants = self._cheap_variants(head) if self._plan.k > len(head) else []
+        pool = {s: self._found.get(s, ()) for s in (*self._found, *variants) if s not in head}
+        # Behind the head, gains are small and time is what counts: order by gain over cost.
+        return extend_greedily(self._portfolio(ordered, 1.0), self._board, pool, self._plan.k)
+
+
+def _climb(parent: Genes, children: list[Genes], programs: list[int], fitness: Fitness) -> Genes:
+    ranking = race([parent], children, programs, fitness, keep=_FINALISTS + 1, first_round=18)
+    better = ranking[: ranking.index(parent)]
+    return ranked([ranking[0], *stacked(parent, better)], programs, fitness)[0]
