@@ -81,12 +81,14 @@ def test_passing_through_keeps_standard_input_and_is_counted(grace, clang):
     assert "cannot run no-such-cc" in grace("cc", "no-such-cc", status=127).stderr
 
 
-def test_passing_through_imports_nothing_heavy():
+def test_passing_through_imports_nothing_heavy(monkeypatch, tmp_path):
+    monkeypatch.delenv("GRACE_CACHE_DIR")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     command = [sys.executable, "-X", "importtime", "-m", "grace", "cc", "true"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "grace.cc.launcher" in imported
     assert not any(
-        name in imported for name in ("msgspec", "cyclopts", "rich", "sqlite3", "subprocess")
+        name in imported for name in ("msgspec", "cyclopts", "rich", "platformdirs", "subprocess")
     )
 
 

@@ -26,6 +26,10 @@ from grace.engine.engine import Engine
 from grace.toolchain import discovery
 from grace.training.plan import ADDITIONS, Addition, Plan
 
+# A long search on a small corpus only learns that corpus by heart.
+_LEAST_EFFORT = 0.25
+_FULL_EFFORT_MODULES = 500
+
 log = logging.getLogger(__name__)
 
 
@@ -67,7 +71,7 @@ def train(
     output: str | os.PathLike[str] | None = None,
     *,
     k: int = 100,
-    effort: float = 1.0,
+    effort: float | None = None,
     method: str = "grace",
     without: Sequence[str] = (),
     polish: bool = False,
@@ -81,12 +85,14 @@ def train(
     except ImportError as error:
         raise missing_extra("train", error) from None
     settings = config.load(options)
-    if k < 1 or not 0 < effort < float("inf"):
+    if k < 1 or not (effort is None or 0 < effort < float("inf")):
         raise UsageError("-k and --effort must be positive")
     additions = _additions(method, without)
     warn_about_tier(settings)
     folder = Path(corpus)
     index = read_index(folder)
+    modules = [module for module in index.modules if not module.validation]
+    effort = effort or min(1.0, max(_LEAST_EFFORT, round(len(modules) / _FULL_EFFORT_MODULES, 2)))
     if output is not None:
         check_writable(Path(output))
     is_size = settings.objective == "size"
@@ -97,7 +103,6 @@ def train(
     command += ["--polish"] if polish else []
     command += ["--passes", settings.passes, "--seed", str(settings.seed)]
     command += ["--llvm", str(toolchain.major)]
-    modules = [module for module in index.modules if not module.validation]
     held_out = [module for module in index.modules if module.validation]
 
     with open_engine(settings, toolchain, Path(work_dir) if work_dir else None) as engine:

@@ -1,6 +1,7 @@
 """Serves one tunable compile. Whatever goes wrong in here, the build gets clang's own object."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -64,7 +65,8 @@ class _Job:
         depfile.add_lock(compile_, path)
         if project:
             code = code_digest(self._output.read_bytes())
-            where = (str(Path.cwd()), compile_.compiler, compile_.source, compile_.output)
+            compiler = shutil.which(compile_.compiler) or compile_.compiler
+            where = (str(Path.cwd()), compiler, compile_.source, compile_.output)
             project.report(
                 session.Served(key, *where, compile_.flags, time.monotonic() - start, code)
             )

@@ -2,13 +2,13 @@
 
 import os
 
-from grace.core.folders import cache_dir
+from grace.core.cache_folder import cache_folder
 
 TUNED, REPLAYED = "tuned", "replayed from the lock file"
 
 
 def stats_path() -> str:
-    return os.path.join(cache_dir(), "stats-1.log")
+    return os.path.join(cache_folder(), "stats-1.log")
 
 
 def count(event: str, baseline: int = 0, tuned: int = 0) -> None:

@@ -22,7 +22,7 @@ def train(
     *,
     output: Output,
     k: Annotated[int, Parameter(name=["-k", "--clusters"])] = 100,
-    effort: float = 1.0,
+    effort: float | None = None,
     method: str = "grace",
     without: str = "",
     polish: Flag = False,
@@ -41,7 +41,7 @@ def train(
     k
         The number of clusters, and of sequences.
     effort
-        Scales the number of trials.
+        Scales the number of trials. Default: from 0.25 for a small corpus to 1 for 500 modules.
     method
         grace, or paper for the paper's plain method.
     without

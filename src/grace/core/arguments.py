@@ -63,8 +63,8 @@ def expand_response_files(words: Sequence[str], directory: str = "", depth: int 
             continue
         if depth == _RESPONSE_DEPTH:
             raise ValueError(f"response files nest too deeply at {word}")
-        path = os.path.join(directory, word[1:])  # noqa: PTH118
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:  # noqa: PTH123
+        path = os.path.join(directory, word[1:])
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             expanded += expand_response_files(shlex.split(file.read()), directory, depth + 1)
     return expanded
 
@@ -128,4 +128,4 @@ def untunable(flags: Sequence[str]) -> tuple[str, str] | None:
 
 
 def suffix(path: str) -> str:
-    return os.path.splitext(path)[1].lower()  # noqa: PTH122
+    return os.path.splitext(path)[1].lower()

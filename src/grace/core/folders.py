@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
+from grace.core.cache_folder import cache_folder
+
 
 def cache_dir() -> Path:
-    if chosen := os.environ.get("GRACE_CACHE_DIR"):
-        return Path(chosen).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_cache_path("grace")
+    return Path(cache_folder())
 
 
 def data_dir() -> Path:

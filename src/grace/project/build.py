@@ -110,10 +110,7 @@ class Build:
         changed = {k for k in self.units if k in also or wanted.get(k) != self._installed.get(k)}
         write_lock(self._session.lock, wanted.values())
         self._session.collect()
-        # No build tool notices a changed pipeline, but all notice a missing object.
-        for key in changed:
-            for path in self._objects[key]:
-                path.unlink(missing_ok=True)
+        self._delete(changed)
         self._installed = wanted
         built = self._run(self._commands.build, self._build_timeout_s)
         missed = self._missed(changed) if built.status == 0 else []
@@ -127,6 +124,16 @@ class Build:
                 "nothing; give --clean a command that makes the build start afresh"
             )
         return built
+
+    def _delete(self, keys: Iterable[Key]) -> None:
+        # No build tool notices a changed pipeline, but all notice a missing object.
+        for key in keys:
+            for path in self._objects[key]:
+                path.unlink(missing_ok=True)
+
+    def abandon(self) -> None:
+        """Leave behind no tuned object that the tests may not have seen."""
+        self._delete(self._installed)
 
     def _missed(self, keys: Collection[Key]) -> list[Key]:
         served = {(report.key, report.code) for report in self._session.collect()}

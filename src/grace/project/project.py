@@ -141,7 +141,11 @@ def tune_project(
         deadline = settings.budget and start + settings.budget - _RESERVE * builder.seconds
         results = tune_units(run, served, deadline, scratch, stack, progress)
         units = [result for result in results if isinstance(result, TunedUnit)]
-        entries = _judged(units, builder, suspects, progress)
+        try:
+            entries = _judged(units, builder, suspects, progress)
+        except BaseException:
+            builder.abandon()
+            raise
 
         lock.write_lock(
             path, [*entries.values(), *_still_wanted(previous, path, list(builder.units))]

@@ -56,9 +56,7 @@ class TunedUnit:
 
 
 def route_of(served: Served) -> Route:
-    compiler = served.compiler
-    if "/" in compiler:
-        compiler = str(Path(served.directory, compiler))
+    compiler = str(Path(served.directory, served.compiler))
     toolchain, _ = identify(compiler, served.flags)
     return Route(toolchain, Unit(served.source, served.flags, Path(served.directory)), compiler)
 

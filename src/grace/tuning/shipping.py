@@ -76,7 +76,7 @@ class Shipper:
             trial = Trial(self.program, recipe.genes, exact=True)
             return _cost_of(self._engine.evaluator("instcount", stop).measure([trial])[0])
         # The module does not say which clang, or which of its flags, will generate the code.
-        question = (self.objective, self.route.compiler, self.route.unit.flags, recipe)
+        question = ascii((self.objective, self.route.compiler, self.route.unit.flags, recipe))
         cost = self._engine.recall(self.program.source, question)
         if cost is None:
             cost = self._built_cost(recipe, stop)
