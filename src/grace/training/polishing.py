@@ -6,6 +6,7 @@ a pass has the same price wherever it stands.
 """
 
 import difflib
+import functools
 import random
 from collections.abc import Mapping, Sequence
 
@@ -17,13 +18,14 @@ from grace.core.progress import Progress
 from grace.search.genetic import Breeder
 from grace.search.racing import Fitness, race, ranked
 from grace.training.plan import Plan
-from grace.training.portfolio import Portfolio, credited_gains, extend_greedily
+from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
 from grace.training.scoreboard import Matrix, Scoreboard
 
 _HEAD = 10
-# One run of default<Oz> must buy this share of the whole coreset's gain.
-_RATE = 0.015
+# The share of the whole coreset's gain that one run of default<Oz> must buy: for a pass, a place in
+# the head, and a place behind it. A pass pays most, as its gain is measured on a sample.
+_PASS_RATE, _HEAD_RATE, _TAIL_RATE = 0.015, 0.006, 0.0002
 _NICHE = 162
 _NEAR_MISS = 1.0  # percentage points
 _NEAR_MISS_WEIGHT = 0.25
@@ -60,27 +62,37 @@ class Polisher:
     ) -> None:
         self._board = board
         self._found = dict(found)
+        self._used = [gene for sequence in found for gene in sequence]
         self._plan = plan
         self._progress = progress
         everything = board.gains(list(found), board.everyone)
-        self._rate = _RATE * float(np.fmax.reduce(everything, axis=0, initial=0).mean())
+        self._gain = float(np.fmax.reduce(everything, axis=0, initial=0).mean())
 
-    def _portfolio(self, sequences: Sequence[Genes], exponent: float | None = None) -> Portfolio:
-        portfolio = Portfolio(len(self._board.programs), self._plan, exponent)
+    def _portfolio(
+        self,
+        sequences: Sequence[Genes],
+    ) -> Portfolio:
+        portfolio = Portfolio(len(self._board.programs), self._plan)
         for sequence, gains in zip(
             sequences, self._board.gains(sequences, self._board.everyone), strict=True
         ):
             portfolio.add(sequence, gains)
         return portfolio
 
-    def _profits(self, rest: Portfolio, sequences: Sequence[Genes], added: Matrix) -> Matrix:
-        profits: Matrix = added - self._rate * np.array(list(map(rest.own_cost, sequences)))
+    def _profits(
+        self, rest: Portfolio, sequences: Sequence[Genes], added: Matrix, rate: float
+    ) -> Matrix:
+        profits: Matrix = added - rate * self._gain * np.array(list(map(rest.own_cost, sequences)))
         return profits
 
-    def _most_profitable(self, rest: Portfolio, sequences: Sequence[Genes]) -> Genes:
-        gains = credited_gains(self._board, {s: self._found.get(s, ()) for s in sequences})
-        added = np.fmax(gains - rest.best, 0).mean(axis=1)
-        return sequences[int(self._profits(rest, sequences, added).argmax())]
+    def _extended(
+        self, chosen: Sequence[Genes], pool: Sequence[Genes], count: int, rate: float
+    ) -> list[Genes]:
+        """Fill `chosen` up to `count`, each time with what is most profitable."""
+        portfolio = self._portfolio(chosen)
+        homes = {s: self._found.get(s, ()) for s in pool if s not in chosen}
+        profits = functools.partial(self._profits, portfolio, rate=rate)
+        return extend_greedily(portfolio, self._board, homes, count, profits)
 
     def _improve(self, member: Genes, rest: Portfolio, rng: random.Random) -> Genes:
         board = self._board.fork()
@@ -98,10 +110,9 @@ class Polisher:
                 board.gains(sequences, programs) - rest.best[list(programs)], -2 * _NEAR_MISS
             )
             added = share * np.where(lead > 0, lead, _NEAR_MISS_WEIGHT * lead).mean(axis=1)
-            return list(self._profits(rest, sequences, added))
+            return list(self._profits(rest, sequences, added, _PASS_RATE))
 
-        used = [gene for sequence in self._found for gene in sequence]
-        genes = [*self._plan.genes, *rng.choices(used, k=len(self._plan.genes))]
+        genes = [*self._plan.genes, *rng.choices(self._used, k=len(self._plan.genes))]
         breeder = Breeder([(gene,) for gene in genes], crossover_rate=0, tail_bias=0.15, thrift=0.6)
         seen = {member}
         for _ in range(self._plan.scaled(_GENERATIONS)):
@@ -121,30 +132,25 @@ class Polisher:
             list(dict.fromkeys(variants)),
             self._plan.rng("variants").sample(board.everyone, count),
             lambda sequences, programs: portfolio.fitness(board, sequences, programs),
-            keep=(self._plan.k - len(head)) * 2 // 3,
+            keep=(self._plan.k - len(head)),
             first_round=36,
         )
 
     def run(self) -> list[Genes]:
-        head: list[Genes] = []
-        while len(head) < min(_HEAD, self._plan.k, len(self._found)):
-            others = [sequence for sequence in self._found if sequence not in head]
-            head.append(self._most_profitable(self._portfolio(head), others))
+        size = min(_HEAD, self._plan.k)
+        head = self._extended([], list(self._found), size, _PASS_RATE)
         for number, member in enumerate(head):
             self._progress("polishing", number, len(head))
-            rest = self._portfolio([other for other in head if other != member])
-            improved = self._improve(member, rest, self._plan.rng("polish", number))
-            if improved not in head:
-                self._found[member] = ()  # so that the two are judged on the same programs
-                head[number] = self._most_profitable(rest, [member, improved])
+            rest = [other for other in head if other != member]
+            rng = self._plan.rng("polish", number)
+            improved = self._improve(member, self._portfolio(rest), rng)
+            # Neither has a home now, so that the two are judged on the same programs.
+            self._found |= {member: (), improved: ()}
+            head[number] = self._extended(rest, [member, improved], len(head), _PASS_RATE)[-1]
         self._progress("polishing", len(head), len(head))
-        ordered = extend_greedily(
-            self._portfolio([]), self._board, dict.fromkeys(head, ()), len(head)
-        )
-        variants = self._cheap_variants(head) if self._plan.k > len(head) else []
-        pool = {s: self._found.get(s, ()) for s in (*self._found, *variants) if s not in head}
-        # Behind the head, gains are small and time is what counts: order by gain over cost.
-        return extend_greedily(self._portfolio(ordered, 1.0), self._board, pool, self._plan.k)
+        head = self._extended([], list(self._found), size, _HEAD_RATE)
+        variants = self._cheap_variants(head) if self._plan.k > size else []
+        return self._extended(head, [*self._found, *variants], self._plan.k, _TAIL_RATE)
 
 
 def _climb(parent: Genes, children: list[Genes], programs: list[int], fitness: Fitness) -> Genes:

@@ -1,6 +1,6 @@
 """A coreset in the making, and what another sequence would add to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -19,11 +19,10 @@ _NEARNESS = 1e-3
 
 
 class Portfolio:
-    def __init__(self, programs: int, plan: Plan, exponent: float | None = None) -> None:
+    def __init__(self, programs: int, plan: Plan) -> None:
         self.sequences: list[Genes] = []
         self.best = np.zeros(programs)  # the fallback: no program gains less than nothing
         self._plan = plan
-        self._exponent = exponent or _COST_EXPONENT
         self._prefixes: set[Genes] = set()
 
     def add(self, sequence: Genes, gains: Matrix) -> None:
@@ -42,7 +41,7 @@ class Portfolio:
     def price(self, sequence: Genes) -> float:
         if "cost" not in self._plan.additions:
             return 1.0
-        return float(self.own_cost(sequence) ** self._exponent)
+        return float(self.own_cost(sequence) ** _COST_EXPONENT)
 
     def merits(self, sequences: Sequence[Genes], gains: Matrix, programs: Sequence[int]) -> Matrix:
         """Added gain for its cost."""
@@ -59,28 +58,31 @@ class Portfolio:
         return list(self.merits(sequences, board.gains(sequences, programs), programs))
 
 
-def credited_gains(board: Scoreboard, found: Mapping[Genes, Sequence[int]]) -> Matrix:
-    """`found` gives the programs on which each sequence was bred.
+def extend_greedily(
+    portfolio: Portfolio,
+    board: Scoreboard,
+    found: Mapping[Genes, Sequence[int]],
+    count: int,
+    profits: Callable[[Sequence[Genes], Matrix], Matrix] | None = None,
+) -> list[Genes]:
+    """Fill the portfolio up to `count`, each time by merit, or by `profits` of the added gains.
 
-    It fits those better than it would fit a user's, so they earn it no credit.
+    `found` gives the programs on which each sequence was bred. It fits those better than it would
+    fit a user's, so they earn it no credit.
     """
-    credited = board.gains(list(found), board.everyone)
+    sequences = list(found)
+    gains = board.gains(sequences, board.everyone)
+    credited = gains.copy()
     for row, home in enumerate(found.values()):
         if 2 * len(home) <= len(board.programs):
             credited[row, list(home)] = np.nan
-    return credited
-
-
-def extend_greedily(
-    portfolio: Portfolio, board: Scoreboard, found: Mapping[Genes, Sequence[int]], count: int
-) -> list[Genes]:
-    """Fill the portfolio up to `count`, each time with what adds most for its cost."""
-    sequences = list(found)
-    gains, credited = board.gains(sequences, board.everyone), credited_gains(board, found)
     remaining = list(range(len(sequences)))
     while remaining and len(portfolio.sequences) < count:
         rivals = [sequences[row] for row in remaining]
-        merits = portfolio.merits(rivals, credited[remaining], board.everyone)
-        row = remaining.pop(int(merits.argmax()))
+        if profits:
+            scores = profits(rivals, np.fmax(credited[remaining] - portfolio.best, 0).mean(axis=1))
+        else:
+            scores = portfolio.merits(rivals, credited[remaining], board.everyone)
+        row = remaining.pop(int(scores.argmax()))
         portfolio.add(sequences[row], gains[row])
     return portfolio.sequences
