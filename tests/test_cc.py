@@ -68,7 +68,11 @@ def test_what_is_understood():
         "grace-cc grace cc ccache clang++-19 @args -flto -fno-lto -I inc -MD -MF x.d -oout.lo a.CPP"
     )
     understood = understand(without_ourselves(words.split()))
-    assert understood[1:4] == ("clang++-19", "a.CPP", "out.lo")
+    assert (understood.compiler, understood.source, understood.output) == (
+        "clang++-19",
+        "a.CPP",
+        "out.lo",
+    )
     assert understood.flags == ("-O2", "-Os", "-DX=a b", "-flto", "-fno-lto", "-I", "inc")
     assert understood.side_outputs == ("-MD", "-MF", "x.d")
 
@@ -88,7 +92,8 @@ def test_passing_through_imports_nothing_heavy(monkeypatch, tmp_path):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "grace.cc.launcher" in imported
     assert not any(
-        name in imported for name in ("msgspec", "cyclopts", "rich", "platformdirs", "subprocess")
+        name in imported
+        for name in ("msgspec", "cyclopts", "rich", "platformdirs", "typing", "subprocess")
     )
 
 

@@ -4,7 +4,8 @@ Names load on first use, since workers and the compiler launcher import this pac
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+
+TYPE_CHECKING = False  # importing typing for it would slow every compiler call
 
 if TYPE_CHECKING:
     from grace.api.corpus import build_corpus, slice_corpus
@@ -44,7 +45,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(f"grace.{home}"), name)

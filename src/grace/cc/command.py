@@ -2,7 +2,6 @@
 
 import os
 import re
-from typing import NamedTuple
 
 from grace.core import arguments
 
@@ -16,15 +15,18 @@ _PROBE = (
 )
 
 
-class Compile(NamedTuple):
+class Compile:
     """`words` is the user's whole command, with any launcher such as ccache that it starts with."""
 
-    words: list[str]
-    compiler: str
-    source: str
-    output: str
-    flags: tuple[str, ...]
-    side_outputs: tuple[str, ...]
+    def __init__(
+        self, words: list[str], compiler: str, output: str, parsed: arguments.Arguments
+    ) -> None:
+        self.words = words
+        self.compiler = compiler
+        self.output = output
+        [self.source] = parsed.inputs
+        self.flags = parsed.flags
+        self.side_outputs = parsed.side_outputs
 
 
 def without_ourselves(words: list[str]) -> list[str]:
@@ -54,7 +56,7 @@ def understand(words: list[str]) -> Compile | str:
         expanded = arguments.expand_response_files(words[start + 1 :])
     except (OSError, ValueError):
         return "unreadable response file"
-    parsed = arguments.parse(expanded)
+    parsed = arguments.Arguments(expanded)
     if not parsed.compiles_only:
         stops_early = {"-E", "-S", "-M", "-MM", "-fsyntax-only"} & set(parsed.flags)
         return "link" if parsed.inputs and not stops_early else "no object file"
@@ -72,7 +74,7 @@ def understand(words: list[str]) -> Compile | str:
         return "no object file"
     if re.search(_PROBE, os.path.abspath(source)) or re.search(_PROBE, os.path.abspath(output)):
         return "configure probe"
-    return Compile(words, words[start], source, output, parsed.flags, parsed.side_outputs)
+    return Compile(words, words[start], output, parsed)
 
 
 def _odd_source(source: str, words: list[str], flags: tuple[str, ...]) -> str | None:

@@ -2,9 +2,7 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".i", ".ii"})
 IR_SUFFIXES = frozenset({".ll", ".bc"})
@@ -44,14 +42,31 @@ _UNTUNABLE = {
 }
 
 
-class Arguments(NamedTuple):
+class Arguments:
     """`flags` shape the object. `side_outputs` only ask for dependency and diagnostic files."""
 
-    flags: tuple[str, ...]
-    inputs: tuple[str, ...]
-    output: str | None
-    side_outputs: tuple[str, ...]
-    compiles_only: bool
+    def __init__(self, words: Sequence[str]) -> None:
+        self.flags: tuple[str, ...] = ()
+        self.inputs: list[str] = []
+        self.output: str | None = None
+        self.side_outputs: tuple[str, ...] = ()
+        self.compiles_only = False
+        for option in options(words):
+            word = option[0]
+            if word in ("-c", "--compile"):
+                self.compiles_only = True
+            elif word in ("-o", "--output"):
+                self.output = option[-1]
+            elif word.startswith("--output="):
+                self.output = word.partition("=")[2]
+            elif word.startswith("-o") and not word.startswith(("-objc", "-object", "-order_file")):
+                self.output = word[2:]
+            elif _SIDE_OUTPUT.fullmatch(word):
+                self.side_outputs += option
+            elif word == "-" or not word.startswith("-"):
+                self.inputs.append(word)
+            elif word != "--":
+                self.flags += option
 
 
 def expand_response_files(words: Sequence[str], directory: str = "", depth: int = 0) -> list[str]:
@@ -63,6 +78,8 @@ def expand_response_files(words: Sequence[str], directory: str = "", depth: int 
             continue
         if depth == _RESPONSE_DEPTH:
             raise ValueError(f"response files nest too deeply at {word}")
+        import shlex
+
         path = os.path.join(directory, word[1:])
         with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
             expanded += expand_response_files(shlex.split(file.read()), directory, depth + 1)
@@ -75,31 +92,6 @@ def options(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
     for word in rest:
         value = next(rest, None) if word in _TAKES_VALUE else None
         yield (word,) if value is None else (word, value)
-
-
-def parse(words: Sequence[str]) -> Arguments:
-    flags: list[str] = []
-    inputs: list[str] = []
-    side_outputs: list[str] = []
-    output = None
-    compiles_only = False
-    for option in options(words):
-        word = option[0]
-        if word in ("-c", "--compile"):
-            compiles_only = True
-        elif word in ("-o", "--output"):
-            output = option[-1]
-        elif word.startswith("--output="):
-            output = word.partition("=")[2]
-        elif word.startswith("-o") and not word.startswith(("-obj", "-order")):
-            output = word[2:]
-        elif _SIDE_OUTPUT.fullmatch(word):
-            side_outputs += option
-        elif word == "-" or not word.startswith("-"):
-            inputs.append(word)
-        elif word != "--":
-            flags += option
-    return Arguments(tuple(flags), tuple(inputs), output, tuple(side_outputs), compiles_only)
 
 
 def level(flags: Sequence[str]) -> str | None:

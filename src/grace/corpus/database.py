@@ -44,7 +44,7 @@ def _unit(entry: _Entry, directory: Path) -> Unit:
     words = list(itertools.dropwhile(lambda word: Path(word).name in _LAUNCHERS, words))
     if not words:
         raise ValueError("it has neither `command` nor `arguments`")
-    parsed = arguments.parse(arguments.expand_response_files(words[1:], str(directory)))
+    parsed = arguments.Arguments(arguments.expand_response_files(words[1:], str(directory)))
     # The command's own spelling of the source ends up in __FILE__, and so in the size.
     wanted = os.path.normpath(directory / entry.file)
     spellings = (name for name in parsed.inputs if os.path.normpath(directory / name) == wanted)

@@ -95,8 +95,7 @@ class Engine:
         ways = math.ceil(self.slots / max(1, self._clients) / max(1, len(unknown)))
         parts = []
         for source, queries in unknown.items():
-            # Sorted, trials with a common prefix follow one another and share its result.
-            ordered = sorted(queries.items(), key=lambda item: _prefix_order(item[1]))
+            ordered = _by_prefix(queries)
             length = math.ceil(len(ordered) / ways)
             parts += [(source, ordered[i : i + length]) for i in range(0, len(ordered), length)]
         return parts
@@ -123,8 +122,17 @@ class Engine:
         return EngineEvaluator(self, objective, stop)
 
 
-def _prefix_order(query: Query) -> tuple[tuple[str, ...], ...]:
-    return (query.opt_options, query.stages) if isinstance(query, Measure) else ()
+def _by_prefix(queries: dict[bytes, Query]) -> list[tuple[bytes, Query]]:
+    """Trials with a common prefix follow one another, to share its result. Otherwise the order
+    holds, so that a search cut short has tried the head of the coreset."""
+    first_seen: dict[object, int] = {}
+
+    def place(item: tuple[bytes, Query]) -> list[int]:
+        query = item[1]
+        steps = (query.opt_options, *query.stages) if isinstance(query, Measure) else ()
+        return [first_seen.setdefault(steps[: n + 1], len(first_seen)) for n in range(len(steps))]
+
+    return sorted(queries.items(), key=place)
 
 
 class EngineEvaluator:

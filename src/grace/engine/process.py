@@ -22,12 +22,6 @@ from grace.toolchain.model import Toolchain
 
 _STOP_POLL_S = 0.05
 _START_TIMEOUT_S = 120
-# LLVM spends much of its time in malloc. These make glibc keep freed memory, on huge pages.
-_MALLOC = {
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=4096:glibc.malloc.hugetlb=1"
-    ":glibc.malloc.top_pad=16777216:glibc.malloc.trim_threshold=67108864"
-    ":glibc.malloc.mmap_threshold=33554432"
-}
 _MEMORY_SIGNS = ("out of memory", "bad_alloc", "MemoryError", "Allocation failed")
 _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
 
@@ -57,7 +51,7 @@ class _Process:
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,
                 pass_fds=[theirs.fileno()],
-                env={**_MALLOC, **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))},
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))},
                 process_group=0,  # Ctrl-C is for the parent, which still has a winner to ship
             )
         self.connection = Connection(ours.detach())
