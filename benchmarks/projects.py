@@ -114,10 +114,8 @@ class Bench:
         self.tree, self.cache = scratch / "tree", scratch / "cache"
         self.build = project.build
         if self.thumb:
-            each = f"$CC $LEVEL {THUMB} -c"
-            self.build = (
-                f"for f in {project.portable}; do test -f ${{f%.c}}.o || {each} $f || exit; done"
-            )
+            each = f"test -f ${{0%.c}}.o || $CC $LEVEL {THUMB} -c $0"
+            self.build = f"ls {project.portable} | xargs -P2 -n1 sh -c '{each}'"
 
     def run(
         self,

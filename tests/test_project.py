@@ -63,10 +63,8 @@ def make(clang, *words):
     return done.stderr
 
 
-def test_the_lock_file_gives_the_same_bytes_in_another_checkout(
-    llvm, clang, grace, small_coreset, monkeypatch
-):
-    table = grace(*MAKE, "--artifact", "app").stdout
+def test_the_lock_file_gives_the_same_bytes_in_another_checkout(llvm, clang, grace, monkeypatch):
+    table = grace(*MAKE, "--artifact", "app", "--top", "4").stdout
     locked = units()["console.c"]
     assert locked["tuned"] == size_of(llvm, "console.o") < locked["baseline"]
     assert locked["recipe"]["tails"]
@@ -83,6 +81,18 @@ def test_the_lock_file_gives_the_same_bytes_in_another_checkout(
     assert Path("console.o").read_bytes() == tuned
     assert Path("console.d").read_text() == "console.o: console.c \\\n  grace.lock\ngrace.lock:\n"
     assert not list(Path("../empty").glob("results*"))  # nothing was searched
+
+
+def test_a_replay_gives_clangs_own_warnings(clang, grace, small_coreset, tmp_path):
+    Path("console.c").write_text(f"{EXAMPLE.read_text()}\nstatic int unused;\n")
+    grace(*MAKE[:5], "--refine", "none")
+    grace("cache", "clear")
+    command = [clang, "-Oz", "-Wall", "-c", "console.c"]
+    plain, replayed = (
+        subprocess.run(c, capture_output=True) for c in (command, ["grace-cc", *command])
+    )
+    assert b"unused" in plain.stderr and replayed.stderr == plain.stderr
+    assert not list((tmp_path / "cache").glob("results*"))  # the engine never started
 
 
 def test_what_changes_after_locking(llvm, clang, grace, small_coreset):

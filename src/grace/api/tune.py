@@ -23,7 +23,7 @@ from grace.toolchain.clang import form_of
 from grace.toolchain.route import Route
 from grace.tuning.checking import Commands
 
-_DEFAULTS = Defaults(refine="tails")
+_DEFAULTS = Defaults(refine="tails,functions")
 # clang and opt run on this machine even where the trials run on a cluster.
 _INPUTS_PER_LOCAL_CORE = 4
 

@@ -15,7 +15,7 @@ from grace.tuning.functions import refitted
 from grace.tuning.ledger import Ledger
 from grace.tuning.shipping import Shipper
 
-_DEFAULTS = Defaults(refine="functions", top=10, thorough=False)
+_DEFAULTS = Defaults(refine="functions", top=16, thorough=False)
 
 
 def for_builds(settings: Settings) -> Settings:

@@ -1,6 +1,9 @@
 """The launcher's fast path: rebuilds a locked unit with stock tools, and nothing else."""
 
+import os
 import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 from grace.cc import depfile
@@ -16,19 +19,23 @@ _ASKS_THE_BACK_END = ("-R", "-Wframe-larger-than", "-Wstack-usage", "--serialize
 
 
 def replay(compile_: Compile, route: Route, entry: Entry, recipe: Recipe, scratch: Path) -> bool:
-    """Write the locked object, unless it comes out otherwise or a tool has something to say."""
+    """Write the locked object, unless it comes out otherwise or the back end has a warning."""
     if any(
         word.startswith(_ASKS_THE_BACK_END) for word in (*compile_.flags, *compile_.side_outputs)
     ):
         return False
     front, tuned, built = (str(scratch / name) for name in ("front.bc", "tuned.bc", "tuned.o"))
-    commands = [
-        route.unit.with_flags(*depfile.front_end_flags(compile_)).front_end(route.clang, front),
-        *route.optimise(recipe, entry.needs_lowering, front, tuned, tuned),
-        route.generate(recipe, tuned, built),
-    ]
-    for command in commands:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    # Captured, the front end's warnings would lose their colour. The user's own flag comes later.
+    colour = (
+        ("-fcolor-diagnostics",) if sys.stderr.isatty() and "NO_COLOR" not in os.environ else ()
+    )
+    flags = (*colour, *compile_.flags, *depfile.front_end_flags(compile_))
+    parsed = _run(replace(route.unit, flags=flags).front_end(route.clang, front))
+    if parsed.returncode:
+        return False
+    optimise = route.optimise(recipe, entry.needs_lowering, front, tuned, tuned)
+    for command in (*optimise, route.generate(recipe, tuned, built)):
+        done = _run(command)
         if done.returncode or done.stdout or done.stderr:
             return False
     data = Path(built).read_bytes()
@@ -38,4 +45,10 @@ def replay(compile_: Compile, route: Route, entry: Entry, recipe: Recipe, scratc
         route.generate_in_place(recipe, tuned, compile_.output)
     else:
         write_atomically(Path(compile_.output), data)
+    sys.stdout.buffer.write(parsed.stdout)
+    sys.stderr.buffer.write(parsed.stderr)
     return True
+
+
+def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
