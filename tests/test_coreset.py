@@ -27,9 +27,9 @@ def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
 
 
 def test_the_target_picks_the_coreset():
-    triples = ("thumbv7em-none-unknown-eabi", "x86_64-pc-linux-gnu", "arm64-apple-macosx")
+    triples = ("thumbv7em-none-unknown-eabi", "x86_64-pc-linux-gnu", "arm64-apple-macosx", "wasm32")
     names = [shipped.default_name("size", triple) for triple in triples]
-    assert names == ["size-thumb", "size-x86-64", "size-x86-64"]
+    assert names == ["size-thumb", "size-x86-64", "size-x86-64", "size-thumb"]
 
 
 def test_import_reads_flags_and_pipelines_as_users_save_them(grace):

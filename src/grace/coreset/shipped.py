@@ -32,5 +32,6 @@ def find(name_or_file: str) -> Coreset:
 def default_name(objective: Objective, triple: str) -> str:
     if objective == "instcount":
         return "instcount"
-    is_arm32 = triple.startswith(("thumb", "arm")) and not triple.startswith("arm64")
-    return "size-thumb" if is_arm32 else "size-x86-64"
+    # Targets with no coreset of their own get the one that did better on held-out packages.
+    is_small = triple.startswith(("thumb", "arm", "riscv", "wasm")) and "arm64" not in triple
+    return "size-thumb" if is_small else "size-x86-64"
