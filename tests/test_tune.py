@@ -71,7 +71,7 @@ def test_stock_opt_gives_the_reported_count(llvm, grace, small_coreset, refine):
 
 @pytest.mark.parametrize("objective", ["size", "instcount"])
 def test_the_per_function_choice_gains_and_replays(each_llvm, grace, objective):
-    options = ("--objective", objective, "--llvm", each_llvm.major, "--top", "4", "--json")
+    options = ("--objective", objective, "--llvm", each_llvm.major, "--top", "2", "--json")
     [whole] = grace("tune", EXAMPLE, "--refine", "none", *options).records
     [record] = grace("tune", EXAMPLE, "--refine", "functions", "-o", "a.o", *options).records
     assert record["tuned"] < whole["tuned"]

@@ -86,6 +86,12 @@ def _answer(terms: _Terms, data: bytes, queries: bytes) -> bytes:
     return msgspec.msgpack.encode(next(pool.run([batch], Stop())))
 
 
+def _when_settled(future: Any) -> threading.Event:
+    settled = threading.Event()
+    future.add_done_callback(lambda _: settled.set())
+    return settled
+
+
 class Cluster:
     def __init__(self, address: str, toolchain: Toolchain, limits: Limits) -> None:
         self._terms = _Terms(toolchain.version, limits)
@@ -157,18 +163,21 @@ class Cluster:
     def _result(
         self, source: Source, queries: list[Query], future: Any, eligible: list[str], stop: Stop
     ) -> list[Answer]:
-        while future.done() or not stop.reached():
-            try:
-                return msgspec.msgpack.decode(future.result(_STOP_POLL_S), type=list[Answer])
-            except distributed.KilledWorker:
-                return [Crashed("the Dask workers that ran it died")] * len(queries)
-            except TimeoutError:
-                self._admit()
-                if not set(eligible) & set(self._accepted):  # all that might have run it are gone
-                    future, eligible = self._submit(source, queries), self._accepted
-            except concurrent.futures.CancelledError:
-                raise UsageError("the Dask scheduler went away") from None
-        return [Skipped()] * len(queries)
+        # Future.result takes a time-out, but expiring cancels a fetch that other threads share.
+        settled = _when_settled(future)
+        while not settled.wait(0 if stop.reached() else _STOP_POLL_S) and not future.done():
+            if stop.reached():
+                return [Skipped()] * len(queries)
+            self._admit()
+            if not set(eligible) & set(self._accepted):  # all that might have run it are gone
+                future, eligible = self._submit(source, queries), self._accepted
+                settled = _when_settled(future)
+        try:
+            return msgspec.msgpack.decode(future.result(), type=list[Answer])
+        except distributed.KilledWorker:
+            return [Crashed("the Dask workers that ran it died")] * len(queries)
+        except concurrent.futures.CancelledError:
+            raise UsageError("the Dask scheduler went away") from None
 
     def close(self) -> None:
         self._closing.set()
