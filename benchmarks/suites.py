@@ -4,6 +4,7 @@
 
 Each subfolder of SUITES_DIR is a suite. Cost is CPU time over that of one stock `opt -Oz` process
 for each program. Run it on an idle machine, and only to report on a coreset, never to choose one.
+LLVM 19 and 22 cannot parse all of LLVM 18's text, so give them what its `llvm-as` makes of it.
 """
 
 import argparse
@@ -36,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
 
     suites = sorted(path for path in options.suites.iterdir() if path.is_dir())
-    programs = [p for suite in suites for p in sorted(suite.glob("*.ll"))[:: options.every]]
+    programs = [p for suite in suites for p in sorted(suite.glob("*.[lb][lc]"))[:: options.every]]
     opt = discovery.select(options.llvm).tool("opt")
     unit_s = sum(measure([opt, "-Oz", path, "-o", "/dev/null"]).cpu_s for path in programs)
     print(f"{len(programs)} programs; stock opt -Oz takes {unit_s:.1f} s of CPU for them all")
