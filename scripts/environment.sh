@@ -17,3 +17,17 @@ prepare() {
     --constraint requirements.lock --editable ".${1:+[$1]}" >&2)
   echo "$wanted" > "$stamp"
 }
+
+# Each argument is PROGRAM_OR_PATH:DEBIAN_PACKAGE. Tests that need one which stays missing skip.
+install_system_packages() {
+  local pair missing=() as_root=()
+  for pair in "$@"; do
+    command -v "${pair%:*}" > /dev/null || [ -e "${pair%:*}" ] || missing+=("${pair#*:}")
+  done
+  [ ${#missing[@]} = 0 ] && return
+  [ "$(id -u)" = 0 ] || as_root=(sudo --non-interactive)
+  echo "grace: installing ${missing[*]}" >&2
+  { "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "${missing[@]}"; } > /dev/null ||
+    echo "grace: could not install ${missing[*]}; the tests that need them will skip" >&2
+}

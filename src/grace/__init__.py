@@ -1,4 +1,4 @@
-"""GRACE makes clang's output smaller with a learned coreset of LLVM pass sequences.
+"""GRACE makes clang's output smaller or faster with a learned coreset of LLVM pass sequences.
 
 Names load on first use, since workers and the compiler launcher import this package too.
 """

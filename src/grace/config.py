@@ -41,6 +41,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     trial_memory_mb: Annotated[int, Meta(ge=64)] = 4096
     scheduler: str | None = None
     exclude: tuple[str, ...] = ()
+    max_stack_growth: Annotated[int, Meta(ge=0)] | None = None
+    max_slowdown: Annotated[float, Meta(ge=0)] | None = None
+    output_varies: bool = False
+    mcpu: Annotated[str, Meta(pattern=r"^\w[\w.+-]*$")] | None = None
 
     @property
     def slots(self) -> int:
@@ -108,6 +112,10 @@ def _checked(name: str, value: Any, origin: str) -> Any:
         value = ",".join(map(str, value)) or "none"
     elif name == "exclude" and isinstance(value, str):
         value = [pattern.strip() for pattern in value.split(",")]
+    elif name == "max_slowdown" and isinstance(value, str):
+        value = value.strip().removesuffix("%")
+    elif name == "mcpu":
+        value = str(value).strip().lower()
     elif name in _CHOICES:
         value = str(value).strip().lower()
         if value not in _CHOICES[name]:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -25,6 +25,7 @@ _NOT_IN_KEY = re.compile(
     r"|-f(no-)?(color-diagnostics|diagnostics-.*|message-length=.*|ansi-escape-codes)"
 )
 _ABSOLUTE_PATH = re.compile(r"(?<=[=\"' ])/[^\"']*")
+Kind = Literal["size", "runtime", "prelink", "link"]
 
 
 class Key(NamedTuple):
@@ -34,7 +35,11 @@ class Key(NamedTuple):
 
 
 class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
-    """With no `recipe`, the unit keeps clang's own object. `code` digests the tuned one."""
+    """With no `recipe`, the unit keeps clang's own object. `code` digests the tuned one.
+
+    The costs are bytes, or under the `kind` "runtime" nanoseconds of the whole workload. A "link"
+    is named after its image. A "prelink" recipe holds only options, for a compile with -flto.
+    """
 
     source: str
     target: str
@@ -47,6 +52,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     needs_lowering: bool = False
     recipe: Recipe | None = None
     failed_check: tuple[str, ...] = ()
+    kind: Kind = "size"
 
     @property
     def key(self) -> Key:
@@ -71,6 +77,14 @@ def key_of(lock: Path, source: Path, target: str, flags: Sequence[str]) -> Key:
     relative = os.path.relpath(source.resolve(), lock.parent.resolve())
     normalised = " ".join(_ABSOLUTE_PATH.sub("<path>", flag) for flag in joined)
     return Key(_storable(relative), target, _storable(normalised))
+
+
+def link_key(image: str, target: str, words: Sequence[str]) -> Key:
+    """An image may be linked in any build folder, from inputs of any name."""
+    shaping = (
+        w for w in words if re.fullmatch(r"-(O.*|m\w+=.*|mthumb|static.*|shared|(no-)?pie)", w)
+    )
+    return Key(_storable(Path(image).name), target, _storable(" ".join(["link", *shaping])))
 
 
 def _storable(text: str) -> str:
@@ -101,6 +115,10 @@ def check_recipe(path: Path, entry: Entry) -> None:
     for gene in (*recipe.genes, *tails):
         if gene not in known or known[gene].tier == "unsound":
             raise UsageError(f"{path}: {entry.source}: {gene!r} is not an allowed gene")
+    if entry.kind == "prelink" and (
+        recipe.tails or any(known[g].kind != "opt" for g in recipe.genes)
+    ):
+        raise UsageError(f"{path}: {entry.source}: a pre-link recipe can hold only options")
     functions = [item for tail in recipe.tails for item in tail.functions.items()]
     if not all(known[gene].is_function_local for gene in tails) or any(
         ":" in name or not set(attributes.split()) <= set(MASKING_ATTRIBUTES)

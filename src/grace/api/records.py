@@ -2,8 +2,15 @@
 
 import msgspec
 
+from grace.tuning.timing import Speedup
 
-class Tuned(msgspec.Struct, frozen=True):
+
+class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`speedup` compares the output's speed with the baseline's, where a workload was timed.
+
+    `stack_growth` has the bytes by which frames grew, and `rejected` counts why candidates lost.
+    """
+
     input: str
     output: str | None
     objective: str
@@ -16,6 +23,9 @@ class Tuned(msgspec.Struct, frozen=True):
     evaluations: int
     failures: int
     seconds: float
+    stack_growth: dict[str, int] = {}
+    speedup: Speedup | None = None
+    rejected: dict[str, int] = {}
 
     @property
     def gain(self) -> float:

@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from grace.api.records import Tuned
 from grace.config import Settings
 from grace.core import arguments, catalogue, pipeline
@@ -16,7 +18,7 @@ from grace.engine.engine import Engine
 from grace.toolchain.clang import form_of
 from grace.toolchain.route import Route
 from grace.tuning.checking import Checker, Commands
-from grace.tuning.shipping import Shipper
+from grace.tuning.shipping import Shipper, Terms
 from grace.tuning.tuner import Strategy, Tuner
 
 # Restarting a worker that the deadline cut off, and starting the tools.
@@ -39,50 +41,66 @@ class Search:
     shipper: Shipper
     tuner: Tuner
     seconds: float
+    checker: Checker | None = None
 
     def record(self, winner: Candidate | None, output: Path, *, written: bool) -> Tuned:
-        shipper, route = self.shipper, self.shipper.route
-        recipe = shipper.resolved(winner.recipe if winner else None)
-        lowering = shipper.program.facts.needs_lowering
-        text = (
-            pipeline.pipeline_text(recipe.genes, route.toolchain.major, lowering)
-            if recipe
-            else None
-        )
-        path = str(output.absolute() if route.unit.directory else output)
-        return Tuned(
-            input=shipper.program.source.name,
-            output=str(output) if written else None,
-            objective=shipper.objective,
-            llvm=route.toolchain.version,
-            baseline=shipper.baseline,
-            tuned=winner.cost if winner else shipper.baseline,
-            fell_back=winner is None,
-            pipeline=text,
-            replay=route.replay(recipe, lowering, path, form_of(output)),
-            evaluations=self.tuner.ledger.evaluations,
-            failures=self.tuner.ledger.failures,
+        checker, ledger = self.checker, self.tuner.ledger
+        return msgspec.structs.replace(
+            describe(self.shipper, winner, output, written=written),
+            evaluations=ledger.evaluations,
+            failures=ledger.failures,
             seconds=round(self.seconds, 3),
+            speedup=checker.speedup(winner.recipe) if checker and winner else None,
+            rejected=dict(checker.rejected) if checker else {},
         )
+
+
+def describe(shipper: Shipper, winner: Candidate | None, output: Path, *, written: bool) -> Tuned:
+    """A record of what ships, with nothing yet on the search that found it."""
+    route, lowering = shipper.route, shipper.program.facts.needs_lowering
+    recipe = shipper.resolved(winner.recipe if winner else None)
+    has_frames = winner and shipper.objective in ("size", "runtime")
+    return Tuned(
+        input=shipper.program.source.name,
+        output=str(output) if written else None,
+        objective=shipper.objective,
+        llvm=route.toolchain.version,
+        baseline=shipper.baseline,
+        tuned=winner.cost if winner else shipper.baseline,
+        fell_back=winner is None,
+        pipeline=pipeline.pipeline_text(recipe.genes, route.toolchain.major, lowering)
+        if recipe
+        else None,
+        replay=route.replay(recipe, lowering, route.unit.name_for(output), form_of(output)),
+        evaluations=0,
+        failures=0,
+        seconds=0,
+        stack_growth=shipper.stack_growth(recipe) if recipe and has_frames else {},
+    )
 
 
 class Run:
     def __init__(self, settings: Settings, defaults: Defaults) -> None:
         self.settings = settings
+        self.terms = Terms(max_stack_growth=settings.max_stack_growth, mcpu=settings.mcpu)
         self.interrupted = threading.Event()
         self._defaults = defaults
         self._refinements = settings.refinements(defaults.refine)
         self._coreset = shipped.find(settings.coreset) if settings.coreset else None
 
-    def _strategy(self, major: int, program: Program, form: str) -> Strategy:
-        settings = self.settings
-        name = shipped.default_name(settings.objective, program.facts.triple)
+    def strategy(self, shipper: Shipper, form: str = ".o") -> Strategy:
+        settings, purpose = self.settings, shipper.purpose
+        name = shipped.default_name(settings.objective, shipper.program.facts.triple)
         entries = (self._coreset or shipped.find(name)).sequences
-        allowed = catalogue.usable(major, settings.passes, options=settings.objective == "size")
+        allowed = catalogue.usable_for(purpose, shipper.route.toolchain.major, settings.passes)
         if form in arguments.IR_SUFFIXES:  # IR cannot carry an option to the code generator
             allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
-        head = entries[: settings.top or self._defaults.top]
-        sequences = catalogue.restrict((entry.genes for entry in head), allowed)
+        head = [entry.genes for entry in entries[: settings.top or self._defaults.top]]
+        if purpose == "link":  # no other pipeline makes full use of seeing the whole program
+            head = [genes + catalogue.LTO for genes in head]
+        elif purpose == "cycles":
+            head.append(catalogue.O3)
+        sequences = catalogue.restrict(head, allowed)
         limit_s, thorough = settings.trial_seconds, self._defaults.thorough
         return Strategy(sequences, allowed, self._refinements, settings.seed, limit_s, thorough)
 
@@ -97,26 +115,33 @@ class Run:
         form: str = ".o",
         baseline_object: bytes | None = None,
         commands: Commands | None = None,
+        terms: Terms | None = None,
     ) -> Search:
         start = time.monotonic()
         objective = self.settings.objective
         with engine.client():
-            shipper = Shipper(engine, route, objective, name, scratch, baseline_object)
-            facts = shipper.program.facts
-            if 2 * facts.optnone_functions > facts.functions:
-                log.warning(
-                    "%s: its functions are marked optnone, as -O0 leaves them, so passes skip "
-                    "them; make tunable IR with: "
-                    "clang -Oz -Xclang -disable-llvm-passes -S -emit-llvm",
-                    name,
-                )
+            shipper = Shipper(
+                engine, route, objective, name, scratch, baseline_object, terms or self.terms
+            )
+            warn_about_optnone(shipper.program)
+            conditions = shipper.conditions
+            checker = Checker(commands, shipper) if commands else None
             deadline = float("inf") if budget_s is None else start + budget_s
             tuner = Tuner(
                 shipper,
-                lambda stop: engine.evaluator(objective, stop),
-                self._strategy(engine.toolchain.major, shipper.program, form),
+                lambda stop: engine.evaluator(objective, stop, conditions),
+                self.strategy(shipper, form),
                 Stop(deadline, (self.interrupted,)),
-                Checker(commands, shipper).accepts if commands else lambda recipe: True,
+                checker.accepts if checker else lambda recipe: True,
             )
             tuner.run(time.monotonic() - start + _SHIPPING_OVERHEAD_S)
-        return Search(shipper, tuner, time.monotonic() - start)
+        return Search(shipper, tuner, time.monotonic() - start, checker)
+
+
+def warn_about_optnone(program: Program) -> None:
+    if 2 * program.facts.optnone_functions > program.facts.functions:
+        log.warning(
+            "%s: its functions are marked optnone, as -O0 leaves them, so passes skip them; make "
+            "tunable IR with: clang -Oz -Xclang -disable-llvm-passes -S -emit-llvm",
+            program.source.name,
+        )

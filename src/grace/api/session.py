@@ -20,6 +20,13 @@ def warn_about_tier(settings: Settings) -> None:
         log.warning("--passes unsound admits passes that change what a program does; ship nothing")
 
 
+def require_workload(settings: Settings, run: str | None) -> None:
+    if not run and settings.objective == "runtime":
+        raise UsageError("--objective runtime times your workload, so it needs --run")
+    if not run and settings.max_slowdown is not None:
+        raise UsageError("--max-slowdown bounds the time of your workload, so it needs --run")
+
+
 def missing_extra(extra: str, error: ImportError) -> UsageError:
     return UsageError(
         f"this needs {error.name}; in GRACE's checkout, run: pip install '.[{extra}]'"

@@ -18,8 +18,9 @@ from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.outcome import Outcome
 from grace.core.progress import Progress, silent
-from grace.core.queries import CountFeatures, Features
+from grace.core.queries import Conditions, CountFeatures, Features
 from grace.core.trial import Evaluator, Program, Trial
+from grace.coreset import shipped
 from grace.coreset.format import Coreset, CorpusRecord, Training, write_coreset
 from grace.corpus.index import Module, read_index, read_module
 from grace.engine.engine import Engine
@@ -29,6 +30,9 @@ from grace.training.plan import ADDITIONS, Addition, Plan
 # A long search on a small corpus only learns that corpus by heart.
 _LEAST_EFFORT = 0.25
 _FULL_EFFORT_MODULES = 500
+_VALIDATED = 100
+_NEEDS = {"runtime": ", each a whole program for this machine with `int main(void)`"}
+_TOOLS = {"size": ("llvm-size",), "cycles": ("llvm-mca",)}
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +79,8 @@ def train(
     method: str = "grace",
     without: Sequence[str] = (),
     polish: bool = False,
+    start_from: str | None = None,
+    sequences: int | None = None,
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -87,7 +93,10 @@ def train(
     settings = config.load(options)
     if k < 1 or not (effort is None or 0 < effort < float("inf")):
         raise UsageError("-k and --effort must be positive")
+    if sequences is not None and sequences < k:
+        raise UsageError(f"--sequences cannot be less than -k, which is {k}")
     additions = _additions(method, without)
+    seeds = [entry.genes for entry in shipped.find(start_from).sequences] if start_from else []
     warn_about_tier(settings)
     folder = Path(corpus)
     index = read_index(folder)
@@ -95,25 +104,29 @@ def train(
     effort = effort or min(1.0, max(_LEAST_EFFORT, round(len(modules) / _FULL_EFFORT_MODULES, 2)))
     if output is not None:
         check_writable(Path(output))
-    is_size = settings.objective == "size"
-    toolchain = discovery.select(settings.llvm, ("llvm-size",) if is_size else ())
+    toolchain = discovery.select(settings.llvm, _TOOLS.get(settings.objective, ()))
+    standard = catalogue.STANDARD[settings.objective]
     command = ["grace", "train", folder.resolve().name, "-o", Path(output or "coreset.json").name]
     command += ["--objective", settings.objective, "-k", str(k), "--effort", f"{effort:g}"]
     command += ["--method", method, *(["--without", ",".join(without)] if without else [])]
     command += ["--polish"] if polish else []
+    command += ["--start-from", Path(start_from).name] if start_from else []
+    command += ["--sequences", str(sequences)] if sequences else []
+    command += ["--mcpu", settings.mcpu] if settings.mcpu else []
     command += ["--passes", settings.passes, "--seed", str(settings.seed)]
     command += ["--llvm", str(toolchain.major)]
     held_out = [module for module in index.modules if module.validation]
 
+    conditions = Conditions(cpu=settings.mcpu if settings.objective == "cycles" else None)
     with open_engine(settings, toolchain, Path(work_dir) if work_dir else None) as engine:
-        evaluator = _Counting(engine.evaluator(settings.objective))
+        evaluator = _Counting(engine.evaluator(settings.objective, conditions=conditions))
         progress("measuring baselines", 0, 1)
-        board = trainer.scoreboard(evaluator, load_programs(engine, folder, modules))
+        board = trainer.scoreboard(evaluator, load_programs(engine, folder, modules), standard)
         progress("measuring baselines", 1, 1)
         if len(board.programs) < max(k, 2):
             raise UsageError(
                 f"{folder}: {len(board.programs)} usable modules (.ll or .bc) are too few for "
-                f"-k {k}; it takes at least {max(k, 2)}"
+                f"-k {k}; it takes at least {max(k, 2)}{_NEEDS.get(settings.objective, '')}"
             )
         features = []
         sources = [program.source for program in board.programs]
@@ -122,17 +135,26 @@ def train(
             if not isinstance(answer, Features):
                 raise engine.refusal(source, answer)
             features.append(answer.values)
-        genes = catalogue.usable(toolchain.major, settings.passes, options=is_size)
+        genes = catalogue.usable_for(settings.objective, toolchain.major, settings.passes)
         plan = Plan(
-            genes, settings.objective, k, settings.seed, effort, additions, engine.slots, polish
+            genes,
+            settings.objective,
+            k,
+            settings.seed,
+            effort,
+            additions,
+            engine.slots,
+            polish,
+            tuple(catalogue.restrict(seeds, genes)),
+            sequences,
         )
         instcount = engine.evaluator("instcount")
         entries = trainer.train_sequences(board, features, instcount, plan, progress)
         trials = evaluator.trials
 
         progress("validating", 0, 1)
-        unseen = trainer.scoreboard(evaluator, load_programs(engine, folder, held_out))
-        gains = trainer.best_gains(unseen, [entry.genes for entry in entries])
+        unseen = trainer.scoreboard(evaluator, load_programs(engine, folder, held_out), standard)
+        gains = trainer.best_gains(unseen, [entry.genes for entry in entries[: max(k, _VALIDATED)]])
         progress("validating", 1, 1)
 
     record = CorpusRecord(

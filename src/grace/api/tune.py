@@ -10,7 +10,8 @@ from grace import config
 from grace.api.inputs import Input, StrPath, gather
 from grace.api.records import Failed, Tuned
 from grace.api.run import Defaults, Run
-from grace.api.session import open_engine, warn_about_tier
+from grace.api.session import open_engine, require_workload, warn_about_tier
+from grace.api.speed import tune_for_speed
 from grace.config import Settings
 from grace.core import arguments
 from grace.core.commands import CommandFailed
@@ -22,8 +23,14 @@ from grace.toolchain import discovery
 from grace.toolchain.clang import form_of
 from grace.toolchain.route import Route
 from grace.tuning.checking import Commands
+from grace.tuning.timing import Misbehaved
 
-_DEFAULTS = Defaults(refine="tails,functions")
+_DEFAULTS = {
+    "size": Defaults(refine="tails,functions"),
+    "instcount": Defaults(refine="tails,functions"),
+    "cycles": Defaults(refine="none", top=100),
+    "runtime": Defaults(refine="ga"),
+}
 # clang and opt run on this machine even where the trials run on a cluster.
 _INPUTS_PER_LOCAL_CORE = 4
 
@@ -33,10 +40,13 @@ def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) 
         return Failed(item.name, item.fault)
     if obstacle := arguments.untunable(item.unit.flags):
         return Failed(item.name, f"{item.name}: cannot be tuned with {obstacle[1]} ({obstacle[0]})")
-    route = Route(engine.toolchain, item.unit.with_default_level("Oz"))
+    level = "O3" if run.settings.objective in ("cycles", "runtime") else "Oz"
+    route = Route(engine.toolchain, item.unit.with_default_level(level))
     output = item.output or _nominal_output(item, run.settings)
     try:
         with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+            if commands and run.settings.objective == "runtime":
+                return tune_for_speed(run, engine, route, item, output, Path(scratch), commands)
             search = run.search(
                 engine,
                 route,
@@ -53,7 +63,7 @@ def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) 
             return search.record(winner, output, written=bool(item.output))
     except InputError as error:
         return Failed(item.name, str(error))
-    except CommandFailed as error:
+    except (CommandFailed, Misbehaved) as error:
         return Failed(item.name, f"{item.name}: {error}")
     except OSError as error:
         return Failed(item.name, f"{item.name}: {item.output or error.filename}: {error.strerror}")
@@ -62,7 +72,7 @@ def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) 
 def _nominal_output(item: Input, settings: Settings) -> Path:
     """The file that the replay commands write, where the user asked for none."""
     source = Path(item.unit.source)
-    keeps_form = item.unit.is_ir and settings.objective == "instcount"
+    keeps_form = item.unit.is_ir and settings.objective in ("instcount", "cycles")
     return Path(f"{source.stem.lstrip('-@')}.tuned{source.suffix.lower() if keeps_form else '.o'}")
 
 
@@ -71,8 +81,26 @@ def _tools(settings: Settings, inputs: Sequence[Input]) -> tuple[str, ...]:
         item.fault or (item.unit.is_ir and arguments.suffix(str(item.output)) not in (".o", ".s"))
         for item in inputs
     )
-    is_ir_only = settings.objective == "instcount" and stays_ir
-    return discovery.IR_TOOLS if is_ir_only else discovery.OBJECT_TOOLS
+    is_ir_only = settings.objective in ("instcount", "cycles") and stays_ir
+    tools = discovery.IR_TOOLS if is_ir_only else discovery.OBJECT_TOOLS
+    return (*tools, "llc", "llvm-mca") if settings.objective == "cycles" else tools
+
+
+def _commands(
+    settings: Settings, check: str | None, link: str | None, run: str | None
+) -> Commands | None:
+    if link and not (check or run):
+        raise UsageError("--link prepares a candidate for --check or --run, so it needs one")
+    require_workload(settings, run)
+    if run and not any(mark in run for mark in ("{}", "{exe}")):
+        raise UsageError(
+            "--run must name the candidate, as {} (its object) or {exe} (after --link)"
+        )
+    if not link and "{exe}" in f"{check} {run}" and "{}" not in f"{check} {run}":
+        raise UsageError("{exe} is the file that --link writes, so it needs a --link")
+    if not (check or run):
+        return None
+    return Commands(check, link, run, settings.output_varies, settings.max_slowdown)
 
 
 def tune(
@@ -82,6 +110,7 @@ def tune(
     clang_flags: Sequence[str] = (),
     check: str | None = None,
     link: str | None = None,
+    run: str | None = None,
     on_record: Callable[[Tuned | Failed], None] = lambda record: None,
     progress: Progress = silent,
     **options: Any,
@@ -92,10 +121,8 @@ def tune(
     and then KeyboardInterrupt is raised.
     """
     settings = config.load(options)
-    run = Run(settings, _DEFAULTS)
-    if link and not check:
-        raise UsageError("--link prepares a candidate for --check, so it needs one")
-    commands = Commands(check, link) if check else None
+    job = Run(settings, _DEFAULTS[settings.objective])
+    commands = _commands(settings, check, link, run)
     items = gather(inputs, output, clang_flags)
     for path in [item.output for item in items if item.output][:1]:
         check_writable(path)
@@ -111,22 +138,24 @@ def tune(
         for item in items:
             report(Failed(item.name, item.fault or ""))
         return records
-    tools = discovery.OBJECT_TOOLS if commands else _tools(settings, items)
+    tools = (*_tools(settings, items), *(discovery.OBJECT_TOOLS if commands else ()))
     with open_engine(settings, discovery.select(settings.llvm, tools)) as engine:
-        threads = ThreadPoolExecutor(min(engine.slots, _INPUTS_PER_LOCAL_CORE * settings.slots))
+        # Nothing may compile while something is timed.
+        at_once = 1 if run else min(engine.slots, _INPUTS_PER_LOCAL_CORE * settings.slots)
+        threads = ThreadPoolExecutor(at_once)
         futures: list[Future[Tuned | Failed]] = []
         try:
             progress("tuning", 0, len(items))
-            futures.extend(threads.submit(_tune_one, run, engine, item, commands) for item in items)
+            futures.extend(threads.submit(_tune_one, job, engine, item, commands) for item in items)
             for future in futures:
                 report(future.result())
         except KeyboardInterrupt:
             started = [future for future in futures[len(records) :] if not future.cancel()]
-            run.interrupted.set()
+            job.interrupted.set()
             for future in started:
                 report(future.result())
             raise
         finally:
-            run.interrupted.set()
+            job.interrupted.set()
             threads.shutdown(wait=False, cancel_futures=True)
     return records

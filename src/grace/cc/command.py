@@ -3,6 +3,7 @@
 import os
 import re
 
+from grace.cc.wanted import is_wanted, note_link
 from grace.core import arguments
 
 _OURSELVES = ("grace-cc", "grace")
@@ -13,19 +14,33 @@ _PROBE = (
     r"(^|/)(conftest\d*|ztest\d+|sanitycheck\w*|CMake\w+CompilerId)\.\w+$"
     r"|/(CMakeTmp|CMakeScratch|meson-private)/"
 )
+# The user steers LTO already, or the link has outputs that a tuned one would not keep in step.
+_OWN_LTO = (
+    r"(^|[ ,])(-r|--relocatable|-gsplit-dwarf\S*|-fwhole-program-vtables|--out-implib\S*"
+    r"|--save-temps\S*|--lto-(newpm-passes|emit|obj-path|partitions)\S*)([ ,]|$)"
+)
 
 
 class Compile:
-    """`words` is the user's whole command, with any launcher such as ccache that it starts with."""
+    """`words` is the user's whole command, with any launcher such as ccache that it starts with.
+
+    `kind` is that of its lock entry. A link's `source` is its image, and its `flags` all the rest.
+    """
 
     def __init__(
-        self, words: list[str], compiler: str, output: str, parsed: arguments.Arguments
+        self,
+        words: list[str],
+        compiler: str,
+        output: str,
+        parsed: arguments.Arguments,
+        kind: str = "size",
     ) -> None:
+        self.kind = kind
         self.words = words
         self.compiler = compiler
         self.output = output
-        [self.source] = parsed.inputs
-        self.flags = parsed.flags
+        self.source = output if kind == "link" else parsed.inputs[0]
+        self.flags = parsed.without_output if kind == "link" else parsed.flags
         self.side_outputs = parsed.side_outputs
 
 
@@ -59,22 +74,53 @@ def understand(words: list[str]) -> Compile | str:
     parsed = arguments.Arguments(expanded)
     if not parsed.compiles_only:
         stops_early = {"-E", "-S", "-M", "-MM", "-fsyntax-only"} & set(parsed.flags)
-        return "link" if parsed.inputs and not stops_early else "no object file"
+        if not parsed.inputs or stops_early:
+            return "no object file"
+        return _link(words, words[start], parsed)
     if len(parsed.inputs) != 1:
         return "several sources" if parsed.inputs else "no source"
     [source] = parsed.inputs
     if reason := _odd_source(source, expanded, parsed.flags):
         return reason
-    if (level := arguments.level(parsed.flags) or "O0") not in ("Os", "Oz"):
+    level = arguments.level(parsed.flags) or "O0"
+    kind, flags = "size", parsed.flags
+    if level in ("O2", "O3") and is_wanted("runtime", source):
+        kind = "runtime"
+    elif level not in ("Os", "Oz"):
         return f"-{level}, not -Os or -Oz"
-    if obstacle := arguments.untunable(parsed.flags):
+    elif arguments.lto_mode(flags) == "full" and is_wanted("prelink", source):
+        kind, flags = "prelink", (*flags, "-fno-lto")
+    if obstacle := arguments.untunable(flags):
         return obstacle[0]
     output = parsed.output or f"{os.path.splitext(os.path.basename(source))[0]}.o"
     if output == "-" or (os.path.exists(output) and not os.path.isfile(output)):
         return "no object file"
     if re.search(_PROBE, os.path.abspath(source)) or re.search(_PROBE, os.path.abspath(output)):
         return "configure probe"
-    return Compile(words, words[start], output, parsed)
+    return Compile(words, words[start], output, parsed, kind)
+
+
+def _link(words: list[str], compiler: str, parsed: arguments.Arguments) -> Compile | str:
+    output = parsed.output or "a.out"
+    if any(re.search(_PROBE, os.path.abspath(name)) for name in (output, *parsed.inputs)):
+        return "configure probe" if arguments.lto_mode(parsed.flags) else "link"
+    note_link(output, parsed.flags)
+    if not (mode := arguments.lto_mode(parsed.flags)):
+        return "link"
+    if mode == "thin":
+        return "ThinLTO link"
+    flags = " ".join(parsed.flags)
+    chosen = re.findall(r"(?:-fuse-ld|--ld-path)=(\S+)", flags)
+    # lld is the default for bare metal, whose targets have no system in their name.
+    if "lld" not in chosen[-1] if chosen else not re.search(r"target[= ]\S*-(none|elf)\b", flags):
+        return "LTO link without lld"
+    if obstacle := arguments.untunable((*parsed.flags, "-fno-lto")):
+        return obstacle[0]
+    if re.search(_OWN_LTO, flags) or (os.path.exists(output) and not os.path.isfile(output)):
+        return "LTO link with unusual flags"
+    if not is_wanted("link", output):
+        return "LTO link that is not in a lock file"
+    return Compile(words, compiler, output, parsed, "link")
 
 
 def _odd_source(source: str, words: list[str], flags: tuple[str, ...]) -> str | None:

@@ -9,41 +9,55 @@ from grace.api.session import open_engine
 from grace.config import Settings
 from grace.core.commands import CommandFailed
 from grace.core.errors import UsageError
+from grace.core.queries import Objective
 from grace.core.recipe import Candidate, Recipe
 from grace.toolchain.route import Route
 from grace.tuning.functions import refitted
 from grace.tuning.ledger import Ledger
-from grace.tuning.shipping import Shipper
+from grace.tuning.shipping import Shipper, Terms
 
 _DEFAULTS = Defaults(refine="functions", top=16, thorough=False)
 
 
-def for_builds(settings: Settings) -> Settings:
+def for_builds(settings: Settings, objective: Objective = "size") -> Settings:
     if settings.passes == "unsound":
         raise UsageError("builds refuse the unsound passes, which change what a program does")
-    return msgspec.structs.replace(settings, objective="size")
+    return msgspec.structs.replace(settings, objective=objective)
+
+
+def _alone(settings: Settings) -> Settings:
+    # The build tool decides how many cores are busy.
+    return msgspec.structs.replace(for_builds(settings), jobs=1, scheduler=None)
+
+
+def reapply(route: Route, output: Path, settings: Settings, locked: Recipe, scratch: Path) -> None:
+    """Build a recipe for speed on changed code. Nothing here can time it, so it is only checked."""
+    with open_engine(_alone(settings), route.toolchain) as engine:
+        terms = Terms(max_stack_growth=settings.max_stack_growth)
+        shipper = Shipper(engine, route, "runtime", route.unit.source, scratch, terms=terms)
+        shipper.check_stack(locked)
+        shipper.write(Candidate(locked, 0), output, ".o")
 
 
 def improve(
     route: Route, output: Path, settings: Settings, locked: Recipe | None, scratch: Path
 ) -> tuple[int, int]:
     """Search, or try only the `locked` recipe. Returns the bytes before and after."""
-    # The build tool decides how many cores are busy.
-    settings = msgspec.structs.replace(for_builds(settings), jobs=1, scheduler=None)
+    settings = _alone(settings)
+    run = Run(settings, _DEFAULTS)
     name, plain = route.unit.source, output.read_bytes()
-    winner = None
     with open_engine(settings, route.toolchain) as engine:
         if locked:
-            shipper = Shipper(engine, route, "size", name, scratch, plain)
+            shipper = Shipper(engine, route, "size", name, scratch, plain, run.terms)
             recipe = refitted(Ledger(engine.evaluator("size"), shipper.program), locked)
-            winner = Candidate(recipe, 0) if recipe else None
         else:
-            search = Run(settings, _DEFAULTS).search(
+            search = run.search(
                 engine, route, name, scratch, budget_s=settings.budget, baseline_object=plain
             )
-            shipper, winner = search.shipper, search.tuner.best
+            shipper, best = search.shipper, search.tuner.best
+            recipe = best.recipe if best else None
         try:
-            winner = shipper.rebuilt(winner)
+            winner = shipper.candidate(recipe) if recipe else None
         except CommandFailed:
             winner = None
         if winner:

@@ -10,7 +10,8 @@ from grace.cc.command import understand, without_ourselves
 USAGE = """Usage: grace cc COMPILER ARGS...
 
 Run a compiler command. A clang compile at -Os or -Oz is tuned for size, or replayed from
-grace.lock; anything else runs unchanged, and `grace stats` says why. For example:
+grace.lock, as are the -O2 and -O3 compiles and LTO links that it lists. Anything else runs
+unchanged, and `grace stats` says why. For example:
 
   make CC="grace cc clang" CFLAGS=-Oz
   cmake -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER=grace-cc ."""

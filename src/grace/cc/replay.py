@@ -50,5 +50,23 @@ def replay(compile_: Compile, route: Route, entry: Entry, recipe: Recipe, scratc
     return True
 
 
+def replay_link(route: Route, entry: Entry, recipe: Recipe, scratch: Path) -> bool:
+    """Replace the image that the user's own link has just written, if it comes out as locked."""
+    merged, tuned, built = (str(scratch / name) for name in ("merged.ll", "tuned.bc", "image"))
+    image = route.unit.source
+    Path(merged).write_bytes(route.read_ir(image).data)
+    optimise = route.optimise(recipe, entry.needs_lowering, merged, tuned, tuned)
+    if any(_run(c).returncode for c in (*optimise, route.generate(recipe, tuned, built))):
+        return False
+    data = Path(built).read_bytes()
+    if code_digest(data) != entry.code:
+        return False
+    if route.writes_side_files:
+        route.generate_in_place(recipe, tuned, image)
+    else:
+        write_atomically(Path(image), data)
+    return True
+
+
 def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)

@@ -2,6 +2,7 @@
 
 import os
 
+from grace.cc.wanted import SESSION
 from grace.core.cache_folder import cache_folder
 
 TUNED, REPLAYED = "tuned", "replayed from the lock file"
@@ -13,7 +14,7 @@ def stats_path() -> str:
 
 def count(event: str, baseline: int = 0, tuned: int = 0) -> None:
     # `grace project` asks for a copy, so that it can say why a build had nothing to tune.
-    session = os.environ.get("GRACE_SESSION")
+    session = os.environ.get(SESSION)
     for path in (stats_path(), *([os.path.join(session, "stats.log")] if session else [])):
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -23,7 +23,7 @@ def _build() -> App:
 
     app = App(
         name="grace",
-        help="Make clang's output smaller than -Oz, with a learned coreset of pass sequences.",
+        help="Make clang's output smaller than -Oz or faster than -O3, by learned pass sequences.",
         version=_version,
     )
     for command in (

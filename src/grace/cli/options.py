@@ -35,7 +35,9 @@ class EngineOptions:
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions(EngineOptions):
     objective: str | None = None
-    "size (default) or instcount."
+    "size (default), runtime (measured), instcount, or cycles (a static estimate)."
+    mcpu: str | None = None
+    "The processor whose cycles are predicted. Default on x86-64: skylake."
     passes: str | None = None
     "stable (default), experimental (has known miscompiles) or unsound (changes meaning)."
     scheduler: str | None = None
@@ -53,3 +55,9 @@ class TuneOptions(SearchOptions):
     "none, all, or a comma list of prefix, tails, ga, functions."
     budget: float | None = None
     "Seconds to spend at most; the best result so far is kept."
+    max_stack_growth: int | None = None
+    "Reject a candidate that grows a stack frame by more bytes. Default on bare metal: 64."
+    max_slowdown: str | None = None
+    "Reject a candidate that makes --run slower by more percent."
+    output_varies: Annotated[bool | None, Parameter(negative=())] = None
+    "Do not compare what --run prints."

@@ -2,11 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grace.api.records import Failed, Tuned
 from grace.cc import stats as launcher_stats
-from grace.cli import terminal
+from grace.cli import report, terminal
 from grace.cli.options import Flag, TuneOptions
+
+if TYPE_CHECKING:
+    from grace.project.project import Project
 
 
 def project(
@@ -14,6 +18,7 @@ def project(
     build: str,
     clean: str | None = None,
     check: str | None = None,
+    run: str | None = None,
     artifact: str | None = None,
     json: Flag = False,
     options: TuneOptions = TuneOptions(),
@@ -30,8 +35,10 @@ def project(
         A shell command that makes the next build start afresh.
     check
         A shell command that runs the tests. A candidate that fails them is not kept.
+    run
+        Your workload. `runtime` tunes for its time; `size` reports how much slower it gets.
     artifact
-        A linked file to measure before and after.
+        The linked file to shrink. Only what survives its link counts.
     json
         Print one JSON record a unit.
     """
@@ -39,7 +46,13 @@ def project(
 
     with terminal.progress_display() as progress:
         result = tune_project(
-            build, clean=clean, check=check, artifact=artifact, progress=progress, **asdict(options)
+            build,
+            clean=clean,
+            check=check,
+            run=run,
+            artifact=artifact,
+            progress=progress,
+            **asdict(options),
         )
     for source in result.failed_check:
         terminal.complain(f"{source}: its best candidate broke the build or the tests, and is out")
@@ -48,15 +61,42 @@ def project(
             terminal.print_json(record)
         if isinstance(record, Failed):
             terminal.complain(record.error)
+    for advice in result.advice:
+        terminal.complain(f"to save more, {advice}")
     if not json:
-        sizes = [(r.input, r.baseline, r.tuned) for r in result.units if isinstance(r, Tuned)]
-        sizes.append(("total", sum(row[1] for row in sizes), sum(row[2] for row in sizes)))
-        if linked := result.artifact:
-            sizes.append((f"{linked.path} (linked)", linked.baseline, linked.tuned))
-        rows = [(*row, terminal.percent(*row[1:])) for row in sizes]
-        terminal.print_table(("unit (bytes)", "baseline", "tuned", "gain"), rows)
-        print(f"\nWrote {result.lock}")
+        _report(result)
     return int(any(isinstance(record, Failed) for record in result.units))
+
+
+def _report(result: "Project") -> None:
+    records = [record for record in result.units if isinstance(record, Tuned)]
+    is_timed = any(record.objective == "runtime" for record in records)
+    sizes = [] if is_timed else [(r.input, r.baseline, r.tuned) for r in records]
+    if sizes:
+        sizes.append(("total", sum(row[1] for row in sizes), sum(row[2] for row in sizes)))
+    if linked := result.artifact:
+        sizes.append((f"{linked.path} (flash)", linked.baseline, linked.tuned))
+        sizes += [("RAM (data + bss)", *linked.ram)] if linked.ram else []
+    if is_timed:
+        raced = (r for r in records if r.evaluations)
+        rows = [(r.input, r.evaluations, "no" if r.fell_back else "yes") for r in raced]
+        terminal.print_table(("hot unit", "candidates", "tuned"), rows)
+    if sizes:
+        table = [(*row, terminal.percent(*row[1:])) for row in sizes]
+        terminal.print_table(("unit (bytes)", "baseline", "tuned", "gain"), table)
+    if linked and linked.functions:
+        print()
+        changes = [
+            (name, *pair, f"{pair[1] - pair[0]:+}") for name, pair in linked.functions.items()
+        ]
+        terminal.print_table(("function (bytes)", "baseline", "tuned", "change"), changes)
+    report.print_stack_growth(records)
+    report.print_rejections(records)
+    if result.speedup:
+        print(f"\n--run: {report.speed(result.speedup)}")
+    elif is_timed:
+        print("\nNothing made --run significantly faster, so the build stays as it is.")
+    print(f"\nWrote {result.lock}")
 
 
 def cc() -> int:

@@ -26,6 +26,8 @@ def train(
     method: str = "grace",
     without: str = "",
     polish: Flag = False,
+    start_from: str | None = None,
+    sequences: int | None = None,
     work_dir: Path | None = None,
     json: Flag = False,
     options: SearchOptions = SearchOptions(),
@@ -48,6 +50,10 @@ def train(
         Additions to leave out: racing, complement, generalists, pruning, cost, ordering.
     polish
         Breed the first ten sequences again, as a team. It takes about a third longer.
+    start_from
+        A coreset whose sequences join the candidates.
+    sequences
+        Fill the coreset up to this many, with sequences that each win on one program.
     work_dir
         Keeps every trial, so that the same command resumes a killed run.
     json
@@ -64,6 +70,8 @@ def train(
             method=method,
             without=comma_list(without),
             polish=polish,
+            start_from=start_from,
+            sequences=sequences,
             work_dir=work_dir,
             progress=progress,
             **asdict(options),
@@ -73,9 +81,7 @@ def train(
     elif run := coreset.training:
         print(f"{output}: {len(coreset.sequences)} sequences, from {run.trials} trials")
         gain = sum(entry.added or 0 for entry in coreset.sequences)
-        print(
-            f"Mean gain over default<Oz> on the {run.corpus.modules} training modules: {gain:.2f}%"
-        )
+        print(f"Mean gain on the {run.corpus.modules} training modules: {gain:.2f}%")
         if run.validation_gain is not None:
             print(
                 f"On the {len(run.corpus.held_out)} held-out packages: {run.validation_gain:.2f}%"

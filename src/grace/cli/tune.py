@@ -8,9 +8,15 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from grace.api.records import Failed, Tuned
-from grace.cli import terminal
+from grace.cli import report, terminal
 from grace.cli.options import ClangFlags, EngineOptions, Flag, TuneOptions
 
+_UNITS = {
+    "size": "bytes",
+    "instcount": "instructions",
+    "cycles": "predicted cycles",
+    "runtime": "ns",
+}
 _REPLAYS_SHOWN = 5
 _REPLAY_CHARACTERS = 6000
 
@@ -20,6 +26,7 @@ def tune(
     output: Annotated[str | None, Parameter(alias="-o")] = None,
     check: str | None = None,
     link: str | None = None,
+    run: str | None = None,
     json: Flag = False,
     options: TuneOptions = TuneOptions(),
     clang_flags: ClangFlags = (),
@@ -37,7 +44,9 @@ def tune(
     check
         A shell command that a candidate must pass; {} is its object file.
     link
-        A shell command to run before --check; it may write the file {exe}.
+        An untimed shell command to run before --check or --run; it may write the file {exe}.
+    run
+        Your workload, as a shell command with {} or {exe}. `runtime` tunes for its time.
     json
         Print one JSON record a line.
     """
@@ -61,6 +70,7 @@ def tune(
                 clang_flags=clang_flags,
                 check=check,
                 link=link,
+                run=run,
                 on_record=show,
                 progress=progress,
                 **asdict(options),
@@ -72,7 +82,8 @@ def tune(
 
 
 def _report(records: list[Tuned]) -> None:
-    unit = "bytes" if records[0].objective == "size" else "instructions"
+    objective = records[0].objective
+    unit = _UNITS[objective]
     rows = [(r.input, r.baseline, r.tuned, terminal.percent(r.baseline, r.tuned)) for r in records]
     if len(records) > 1:
         baseline, tuned = sum(r.baseline for r in records), sum(r.tuned for r in records)
@@ -82,13 +93,22 @@ def _report(records: list[Tuned]) -> None:
     )
     if len(records) > 1:
         print(f"\nMean gain: {100 * statistics.fmean(r.gain for r in records):.2f}%")
+    if objective == "cycles":
+        print("\nCycles are llvm-mca's static estimate, which favours short code over fast code.")
+        print("For real speed, use --objective runtime.")
+    for record in records:
+        if record.speedup:
+            print(f"\n{record.input}: {report.speed(record.speedup)}")
+    report.print_stack_growth(records)
+    report.print_rejections(records)
     if failures := sum(record.failures for record in records):
         trials = sum(record.evaluations for record in records)
         print(f"\n{failures} of {trials} trials failed, and were left out.")
     for record in records[:_REPLAYS_SHOWN]:
         commands = "\n".join(f"  {shlex.join(command)}" for command in record.replay)
         if record.fell_back:
-            print(f"\n{record.input}: nothing beat the baseline, which is:\n{commands}")
+            how = " significantly" if objective == "runtime" else ""
+            print(f"\n{record.input}: nothing{how} beat the baseline, which is:\n{commands}")
         elif len(commands) > _REPLAY_CHARACTERS:
             print(
                 f"\n{record.input}: --json gives the {len(record.replay)} commands that replay it."

@@ -51,22 +51,31 @@ class Arguments:
         self.output: str | None = None
         self.side_outputs: tuple[str, ...] = ()
         self.compiles_only = False
+        self.without_output: tuple[str, ...] = ()
         for option in options(words):
             word = option[0]
+            if (output := _output_in(option)) is not None:
+                self.output = output
+                continue
+            self.without_output += option
             if word in ("-c", "--compile"):
                 self.compiles_only = True
-            elif word in ("-o", "--output"):
-                self.output = option[-1]
-            elif word.startswith("--output="):
-                self.output = word.partition("=")[2]
-            elif word.startswith("-o") and not word.startswith(("-objc", "-object", "-order_file")):
-                self.output = word[2:]
             elif _SIDE_OUTPUT.fullmatch(word):
                 self.side_outputs += option
             elif word == "-" or not word.startswith("-"):
                 self.inputs.append(word)
             elif word != "--":
                 self.flags += option
+
+
+def _output_in(option: tuple[str, ...]) -> str | None:
+    word = option[0]
+    if word in ("-o", "--output"):
+        return option[-1]
+    if word.startswith("--output="):
+        return word.partition("=")[2]
+    is_joined = word.startswith("-o") and not word.startswith(("-objc", "-object", "-order_file"))
+    return word[2:] if is_joined else None
 
 
 def expand_response_files(words: Sequence[str], directory: str = "", depth: int = 0) -> list[str]:
@@ -104,6 +113,12 @@ def language(flags: Sequence[str]) -> str | None:
     """The value of the last `-x`."""
     named = [o[-1].removeprefix("-x") for o in options(flags) if o[0].startswith("-x")]
     return named[-1] if named and named[-1] != "none" else None
+
+
+def lto_mode(flags: Sequence[str]) -> str | None:
+    """Which link-time optimisation is in force: "full", "thin" or None."""
+    last = next((w for w in reversed(flags) if re.fullmatch(r"-f(no-)?lto(=.*)?", w)), "-fno-lto")
+    return None if last == "-fno-lto" else "thin" if last == "-flto=thin" else "full"
 
 
 def untunable(flags: Sequence[str]) -> tuple[str, str] | None:

@@ -15,7 +15,18 @@ import msgspec
 Tier = Literal["stable", "experimental", "unsound"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 Genes = tuple[str, ...]
+# What a sequence is for: an objective, or the size of a link-time-optimised image.
+Purpose = Literal["size", "instcount", "cycles", "runtime", "link"]
 OZ: Genes = ("default<Oz>",)
+O3: Genes = ("default<O3>",)
+LTO: Genes = ("lto<Oz>",)
+STANDARD: Mapping[Purpose, Genes] = {
+    "size": OZ,
+    "instcount": OZ,
+    "cycles": O3,
+    "runtime": O3,
+    "link": LTO,
+}
 MAX_LENGTH = 1000
 
 
@@ -29,6 +40,7 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     since: int = 0
     spelled: dict[str, str] = {}
     aliases: tuple[str, ...] = ()
+    purposes: tuple[Purpose, ...] = ()
 
     @property
     def is_option(self) -> bool:
@@ -37,6 +49,9 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_function_local(self) -> bool:
         return self.kind in ("function", "loop", "loop-mssa")
+
+    def serves(self, purpose: Purpose) -> bool:
+        return not self.purposes or purpose in self.purposes
 
     def spelling(self, major: int) -> str:
         reached = [release for release in self.spelled if int(release) <= major]
@@ -53,18 +68,28 @@ def genes() -> Mapping[str, Gene]:
     ]
     for kind, options in data["options"].items():
         for name, entry in options.items():
-            values = entry.pop("values")
-            entries += [{"name": f"-{name}={value}", "kind": kind, **entry} for value in values]
+            for_size, for_speed = entry.pop("values", []), entry.pop("speed", [])
+            for value in dict.fromkeys([*for_size, *for_speed]):
+                purposes = ["size", "link"] * (value in for_size) + ["runtime"] * (
+                    value in for_speed
+                )
+                entries.append(
+                    {"name": f"-{name}={value}", "kind": kind, "purposes": purposes, **entry}
+                )
     return {gene.name: gene for gene in msgspec.convert(entries, list[Gene])}
 
 
 def usable(major: int, tier: Tier, *, options: bool) -> Genes:
+    return usable_for("size" if options else "instcount", major, tier)
+
+
+def usable_for(purpose: Purpose, major: int, tier: Tier) -> Genes:
     return tuple(
         gene.name
         for gene in genes().values()
         if gene.since <= major
         and TIERS.index(gene.tier) <= TIERS.index(tier)
-        and (options or not gene.is_option)
+        and gene.serves(purpose)
     )
 
 

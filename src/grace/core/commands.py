@@ -1,5 +1,6 @@
 """Runs a stock tool, and turns its failure into one line."""
 
+import os
 import re
 import subprocess
 from collections.abc import Sequence
@@ -16,17 +17,33 @@ def first_error(output: str) -> str:
     return next(errors, lines[0] if lines else "")
 
 
+def python_environment() -> dict[str, str]:
+    """With `python -P`, it makes a child import this very package, whatever its folder holds."""
+    roots = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))}
+
+
 def run_tool(
     arguments: Sequence[str | Path], directory: Path | None = None, timeout_s: float | None = None
 ) -> str:
     """Return the tool's standard output."""
+    return tool_output(arguments, directory, timeout_s)[0]
+
+
+def tool_output(
+    arguments: Sequence[str | Path],
+    directory: Path | None = None,
+    timeout_s: float | None = None,
+    given: str = "",
+) -> tuple[str, str]:
+    """Return the tool's standard output and error. `given` is its standard input."""
     name = Path(arguments[0]).name
     try:
         # Its own process group keeps Ctrl-C from spoiling the output that Ctrl-C asks for.
         done = subprocess.run(
             arguments,
             cwd=directory,
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -39,4 +56,4 @@ def run_tool(
         raise CommandFailed(f"cannot run {name}: {error.strerror}: {error.filename}") from None
     if done.returncode != 0:
         raise CommandFailed(first_error(done.stderr) or f"{name} exited with {done.returncode}")
-    return done.stdout
+    return done.stdout, done.stderr

@@ -15,3 +15,8 @@ class ToolchainError(UsageError):
 
 class InputError(GraceError):
     """One input cannot be processed; the others can."""
+
+    @classmethod
+    def about(cls, name: str, cause: object) -> "InputError":
+        """A compiler's own message starts with the name already."""
+        return cls(str(cause) if str(cause).startswith(f"{name}:") else f"{name}: {cause}")

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import shutil
 import uuid
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +23,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     partial = path.with_name(f".grace-{uuid.uuid4().hex[:12]}.partial")
     try:
         partial.write_bytes(data)
+        if path.is_file():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -8,7 +8,8 @@ from grace.core.outcome import Failure, Measured
 
 # Raise it when a worker would answer an old question differently: it keys the cache.
 WORKER_REVISION = 1
-Objective = Literal["size", "instcount"]
+HELD_BACK = b""  # sent in place of an answer that will follow later
+Objective = Literal["size", "instcount", "cycles", "runtime"]
 
 
 class _Record(msgspec.Struct, frozen=True, tag=True, array_like=True):
@@ -27,6 +28,35 @@ class Measure(_Record, frozen=True):
     codegen_options: tuple[str, ...] = ()
     exact: bool = False
     per_function: bool = False
+
+
+class StackLimit(msgspec.Struct, frozen=True, array_like=True):
+    """No function's frame may exceed its size in `frames`, or else zero, by more than `growth`."""
+
+    growth: int
+    frames: dict[str, int]
+
+
+class Conditions(msgspec.Struct, frozen=True, array_like=True):
+    """What a cost depends on besides the module.
+
+    `linked` counts bytes as they are after a link, which keeps only what the `needed` symbols
+    reach, if they are given. `cpu` is the processor whose cycles are predicted.
+    """
+
+    linked: bool = False
+    needed: tuple[str, ...] | None = None
+    stack: StackLimit | None = None
+    cpu: str | None = None
+
+
+PLAIN = Conditions()
+
+
+class MeasureUnder(Measure, frozen=True):
+    """A record of its own, so that a plain `Measure` keeps the cache key of stored runs."""
+
+    conditions: Conditions = PLAIN
 
 
 class Audit(_Record, frozen=True):
@@ -85,5 +115,5 @@ class Job(msgspec.Struct, frozen=True, array_like=True):
     queries: "list[Query]"
 
 
-Query = Measure | Audit | Survey | CountFeatures | Slice | Fingerprint
+Query = Measure | MeasureUnder | Audit | Survey | CountFeatures | Slice | Fingerprint
 Answer = Measured | Facts | Features | Slices | Digest | Failure

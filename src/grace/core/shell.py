@@ -1,15 +1,17 @@
 """Runs the user's own shell commands."""
 
 import contextlib
+import hashlib
 import os
 import re
 import shlex
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 _TAIL_BYTES = 2000
 
@@ -20,6 +22,7 @@ class Finished(NamedTuple):
     status: int | None
     seconds: float
     last_output: str
+    stdout_digest: bytes = b""
 
     @property
     def patience_s(self) -> float:
@@ -40,26 +43,47 @@ def fill(command: str, paths: Mapping[str, str]) -> str:
 def run_shell(
     command: str, environment: Mapping[str, str] | None = None, timeout_s: float | None = None
 ) -> Finished:
-    start = time.monotonic()
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
         process = subprocess.Popen(
             command,
             shell=True,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
-            stderr=output,
+            stderr=errors,
             process_group=0,
         )
-        status: int | None = None
-        try:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                status = process.wait(timeout_s)
-        finally:
-            if status is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-        output.seek(max(0, output.tell() - _TAIL_BYTES))
-        text = output.read().decode(errors="replace").strip()
-    return Finished(status, time.monotonic() - start, text)
+        status = _wait(process, timeout_s)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        digest = hashlib.file_digest(output, "sha256").digest()
+        return Finished(status, seconds, f"{_tail(output)}\n{_tail(errors)}".strip(), digest)
+
+
+def _wait(process: subprocess.Popen[bytes], timeout_s: float | None) -> int | None:
+    # Popen.wait polls when it is given a time limit, which would blur a timing by up to 50 ms.
+    killed = threading.Event()
+
+    def kill() -> None:
+        killed.set()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    alarm = threading.Timer(threading.TIMEOUT_MAX if timeout_s is None else timeout_s, kill)
+    alarm.daemon = True
+    try:
+        alarm.start()
+        status = process.wait()
+    except BaseException:
+        kill()
+        process.wait()
+        raise
+    finally:
+        alarm.cancel()
+    return None if killed.is_set() else status
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    return file.read().decode(errors="replace").strip()

@@ -30,8 +30,8 @@ def find(name_or_file: str) -> Coreset:
 
 
 def default_name(objective: Objective, triple: str) -> str:
-    if objective == "instcount":
-        return "instcount"
+    if objective != "size":
+        return "speed" if objective == "runtime" else objective
     # Targets with no coreset of their own get the one that did better on held-out packages.
     is_small = triple.startswith(("thumb", "arm", "riscv", "wasm")) and "arm64" not in triple
     return "size-thumb" if is_small else "size-x86-64"

@@ -22,6 +22,10 @@ def fetch(package: Package, manifest_folder: Path, debian_mirror: str | None = N
     """The folder of the package's sources. An archive beside the manifest needs no network."""
     kept = data_dir() / "archives" / package.sha256.lower()
     local = manifest_folder / package.file
+    if package.registry == "folder":
+        if not local.is_dir():
+            raise InputError(f"{local}: no such folder")
+        return local.absolute()
     if local.is_file() or package.registry == "file":
         archive = local
     else:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from grace.core.errors import UsageError
 from grace.core.files import read_json
 from grace.toolchain.clang import Unit
 
@@ -14,10 +15,10 @@ _Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+~-]*$")]
 
 class Package(msgspec.Struct, frozen=True):
     name: _Name
-    registry: Literal["pypi", "deb", "file"]
+    registry: Literal["pypi", "deb", "file", "folder"]
     file: _Name
-    sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{64}$")]
-    globs: tuple[str, ...]
+    sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{64}$")] = ""
+    globs: tuple[str, ...] = ("**/*.c",)
     version: str = ""
     exclude: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
@@ -25,7 +26,11 @@ class Package(msgspec.Struct, frozen=True):
 
 
 def read_manifest(path: Path) -> list[Package]:
-    return read_json(path, list[Package], "corpus manifest")
+    packages = read_json(path, list[Package], "corpus manifest")
+    for package in packages:
+        if not package.sha256 and package.registry != "folder":
+            raise UsageError(f"{path}: {package.name} needs a sha256")
+    return packages
 
 
 def package_units(package: Package, sources: Path, manifest: Path) -> list[Unit]:

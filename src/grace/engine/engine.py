@@ -5,14 +5,25 @@ import hashlib
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from typing import Self, cast
+from typing import Self, TypeVar, cast
 
 import msgspec
 
 from grace.core import pipeline
 from grace.core.errors import InputError
 from grace.core.outcome import Crashed, Failure, Outcome, OutOfMemory, Skipped, TimedOut
-from grace.core.queries import WORKER_REVISION, Answer, Facts, Measure, Objective, Query, Survey
+from grace.core.queries import (
+    PLAIN,
+    WORKER_REVISION,
+    Answer,
+    Conditions,
+    Facts,
+    Measure,
+    MeasureUnder,
+    Objective,
+    Query,
+    Survey,
+)
 from grace.core.trial import NEVER, Program, Source, Stop, Trial
 from grace.engine.cache import Cache
 from grace.engine.pool import Backend
@@ -21,6 +32,7 @@ from grace.toolchain.model import Toolchain
 # These depend on the clock, the limits or the machine, so they are never stored.
 _TRANSIENT = (Crashed, TimedOut, OutOfMemory, Skipped)
 _ROWS_PER_COMMIT = 2000
+T = TypeVar("T")
 _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
 _encode = msgspec.msgpack.encode
 
@@ -58,12 +70,12 @@ class Engine:
         whole = hashlib.sha256(_encode((self._salt, digest, question))).digest()
         return bytes.fromhex(digest[:8]) + whole[:16]
 
-    def recall(self, source: Source, question: object) -> int | None:
-        """A cost that `remember` stored: one that stock tools measured, outside the workers."""
+    def recall(self, source: Source, question: object, shape: type[T] = int) -> T | None:  # type: ignore[assignment]
+        """What `remember` stored: something that stock tools measured, outside the workers."""
         stored = self._cache.get([self._key(source.digest, question)])
-        return next((msgspec.msgpack.decode(value, type=int) for value in stored.values()), None)
+        return next((msgspec.msgpack.decode(value, type=shape) for value in stored.values()), None)
 
-    def remember(self, source: Source, question: object, cost: int) -> None:
+    def remember(self, source: Source, question: object, cost: object) -> None:
         self._cache.put([(self._key(source.digest, question), _encode(cost))])
 
     def ask(self, questions: Sequence[tuple[Source, Query]], stop: Stop = NEVER) -> list[Answer]:
@@ -118,8 +130,10 @@ class Engine:
             reason = f"damaged bitcode, or bitcode from a newer LLVM ({reason})"
         return InputError(f"{source.name}: {reason}")
 
-    def evaluator(self, objective: Objective, stop: Stop = NEVER) -> "EngineEvaluator":
-        return EngineEvaluator(self, objective, stop)
+    def evaluator(
+        self, objective: Objective, stop: Stop = NEVER, conditions: Conditions = PLAIN
+    ) -> "EngineEvaluator":
+        return EngineEvaluator(self, objective, stop, conditions)
 
 
 def _by_prefix(queries: dict[bytes, Query]) -> list[tuple[bytes, Query]]:
@@ -136,7 +150,10 @@ def _by_prefix(queries: dict[bytes, Query]) -> list[tuple[bytes, Query]]:
 
 
 class EngineEvaluator:
-    def __init__(self, engine: Engine, objective: Objective, stop: Stop) -> None:
+    def __init__(
+        self, engine: Engine, objective: Objective, stop: Stop, conditions: Conditions = PLAIN
+    ) -> None:
+        self._conditions = conditions
         self._engine = engine
         self._objective = objective
         self._stop = stop
@@ -158,7 +175,7 @@ class EngineEvaluator:
         lowering = pipeline.lowering_text(genes, trial.program.facts.needs_lowering)
         bounds = zip((0, *trial.cuts), (*trial.cuts, len(genes)), strict=True)
         stages = [lowering, *(pipeline.passes_text(genes[a:b], major) for a, b in bounds)]
-        return Measure(
+        query = Measure(
             self._objective,
             pipeline.options_of(genes, "opt"),
             tuple(filter(None, stages)),
@@ -166,3 +183,6 @@ class EngineEvaluator:
             trial.exact,
             trial.per_function,
         )
+        if self._conditions == PLAIN:
+            return query
+        return MeasureUnder(**msgspec.structs.asdict(query), conditions=self._conditions)

@@ -9,14 +9,13 @@ import tempfile
 import time
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 import msgspec
 
-from grace.core.commands import first_error
+from grace.core.commands import first_error, python_environment
 from grace.core.errors import ToolchainError
 from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut
-from grace.core.queries import Answer, Job, Query
+from grace.core.queries import HELD_BACK, Answer, Job, Query
 from grace.core.trial import Source, Stop
 from grace.toolchain.model import Toolchain
 
@@ -36,14 +35,8 @@ class _Process:
     def __init__(self, toolchain: Toolchain, limits: Limits) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         ours, theirs = socket.socketpair()
-        # -P and PYTHONPATH make the worker import this very package, whatever the folder holds.
-        roots = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
-        settings: list[object] = [
-            theirs.fileno(),
-            limits.trial_memory_mb,
-            toolchain.library,
-        ]
-        settings.append(toolchain.find("llvm-size") or "llvm-size")
+        settings = [theirs.fileno(), limits.trial_memory_mb, toolchain.prefix, toolchain.version]
+        settings.append(toolchain.library or "")
         with theirs:
             self.popen = subprocess.Popen(
                 [sys.executable, "-P", "-m", "grace.worker", *map(str, settings)],
@@ -51,7 +44,7 @@ class _Process:
                 stdout=subprocess.DEVNULL,
                 stderr=self._errors,
                 pass_fds=[theirs.fileno()],
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))},
+                env=python_environment(),
                 process_group=0,  # Ctrl-C is for the parent, which still has a winner to ship
             )
         self.connection = Connection(ours.detach())
@@ -86,6 +79,7 @@ class Worker:
         self._toolchain = toolchain
         self._limits = limits
         self._process: _Process | None = None
+        self._held_back = 0
         self.last_digest = ""
 
     def close(self) -> None:
@@ -97,28 +91,41 @@ class Worker:
         """Answer every query. A death costs the query in progress; a new process does the rest."""
         self.last_digest = source.digest
         answers: list[Answer] = []
+        suspects = 0  # queries to put one by one, since a death among them lost the others' answers
         while len(answers) < len(queries) and not stop.reached():
-            job = Job(source.digest, source.data, queries[len(answers) :])
+            start = len(answers)
+            job = Job(source.digest, source.data, queries[start : start + 1 if suspects else None])
+            suspects = max(0, suspects - 1)
             if failure := self._attempt(job, answers, stop):
-                answers.append(failure)
                 self.close()
+                if self._held_back and len(job.queries) > 1:
+                    suspects = self._held_back + 1
+                else:
+                    answers.append(failure)
         return answers + [Skipped()] * (len(queries) - len(answers))
 
     def _attempt(self, job: Job, answers: list[Answer], stop: Stop) -> Failure | None:
         if self._process and self._process.popen.poll() is not None:
             self.close()  # it died while idle, which is no trial's fault
+        self._held_back = 0
         try:
             self._process = self._process or _Process(self._toolchain, self._limits)
             connection = self._process.connection
             connection.send_bytes(msgspec.msgpack.encode(job))
-            for remaining in reversed(range(len(job.queries))):
+            remaining = len(job.queries)
+            while remaining:
                 limit = time.monotonic() + self._limits.trial_seconds
                 while not connection.poll(min(_STOP_POLL_S, self._limits.trial_seconds)):
                     if stop.reached():
                         return Skipped()
                     if time.monotonic() >= limit:
                         return TimedOut(f"took longer than {self._limits.trial_seconds:g} s")
-                answers.append(_decoder.decode(connection.recv_bytes()))
+                if (message := connection.recv_bytes()) == HELD_BACK:
+                    self._held_back += 1
+                else:
+                    answers.append(_decoder.decode(message))
+                    self._held_back = max(0, self._held_back - 1)
+                    remaining -= 1
                 if remaining and stop.reached():
                     return Skipped()
         except (EOFError, OSError):

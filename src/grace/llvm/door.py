@@ -27,7 +27,8 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
         GetDiagInfoDescription GetBufferStart WriteBitcodeToMemoryBuffer TypeOf GlobalGetValueType
         GetReturnType GetCalledValue IsAConstant IsAConstantInt IsAFunction IsAInstruction
         IsABinaryOperator IsACastInst IsACallInst ObjectFileCopySymbolIterator
-        ObjectFileCopySectionIterator CreateTargetDataLayout""",
+        ObjectFileCopySectionIterator CreateTargetDataLayout OrcDisposeLLJIT
+        OrcLLJITGetMainJITDylib""",
     ),
     (
         (c_int, _P),
@@ -57,6 +58,8 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((_P, _P, POINTER(c_size_t)), "GetValueName2"),
     ((_P, _P, c_char_p, c_size_t), "GetModuleFlag"),
     ((_P, _P, c_char_p, _P), "AddFunction"),
+    ((None, _P, c_char_p, c_char_p), "AddTargetDependentFunctionAttr"),
+    ((None, _P, c_char_p), "SetTarget"),
     ((c_uint, c_char_p, c_size_t), "GetEnumAttributeKindForName"),
     ((_P, _P, c_uint, c_uint), "GetEnumAttributeAtIndex"),
     ((_P, _P, c_uint, c_char_p, c_uint), "GetStringAttributeAtIndex"),
@@ -70,6 +73,9 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((_P, _P, c_char_p, c_char_p, c_char_p, c_int, c_int, c_int), "CreateTargetMachine"),
     ((c_int, _P, _P, c_int, _OUT, _OUT), "TargetMachineEmitToMemoryBuffer"),
     ((_P, _P, _P, _OUT), "CreateBinary"),
+    ((_P, _OUT, _P), "OrcCreateLLJIT"),
+    ((_P, _P, _P, _P), "OrcLLJITAddObjectFile"),
+    ((_P, _P, POINTER(c_ulonglong), c_char_p), "OrcLLJITLookup"),
     ((None, c_int, POINTER(c_char_p), c_char_p), "ParseCommandLineOptions"),
 ]
 _TARGETS = """AArch64 AMDGPU ARM AVR BPF Hexagon Lanai LoongArch M68k MSP430 Mips NVPTX PowerPC
@@ -103,6 +109,14 @@ class Library:
             return ""
         text = ctypes.string_at(message).decode(errors="replace")
         self.DisposeMessage(message)
+        return text
+
+    def take_error(self, error: Ref | None) -> str:
+        if not error:
+            return ""
+        message = self.GetErrorMessage(error)
+        text = ctypes.string_at(message).decode(errors="replace")
+        self.DisposeErrorMessage(message)
         return text
 
     def take_buffer(self, buffer: Ref | None) -> bytes:

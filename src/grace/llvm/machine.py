@@ -1,16 +1,15 @@
 """Runs passes and generates code, with the target machine that `opt` or clang would use."""
 
-import ctypes
 import functools
 from ctypes import byref, c_void_p
 
 from grace.llvm.door import Library, Ref
 from grace.llvm.module import Module, Rejected
 
-_LEVEL_NONE, _LEVEL_DEFAULT = 0, 2
+_LEVEL_NONE, _LEVEL_DEFAULT, _LEVEL_AGGRESSIVE = 0, 2, 3
 _RELOC_DEFAULT, _RELOC_STATIC, _RELOC_PIC = 0, 1, 2
 _CODE_MODEL_DEFAULT = 0
-_OBJECT_FILE = 1
+_ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
 
 
 @functools.cache
@@ -41,23 +40,31 @@ def _opt_machine(module: Module) -> Ref | None:
 def infer_data_layout(module: Module) -> None:
     """`opt` takes a missing data layout from the triple; the C API's parser does not."""
     if not module.llvm.GetDataLayoutStr(module.ref) and (machine := _opt_machine(module)):
-        layout = module.llvm.CreateTargetDataLayout(machine)
-        module.llvm.SetModuleDataLayout(module.ref, layout)
-        module.llvm.DisposeTargetData(layout)
+        _take_data_layout(module, machine)
+
+
+def _take_data_layout(module: Module, machine: Ref) -> None:
+    layout = module.llvm.CreateTargetDataLayout(machine)
+    module.llvm.SetModuleDataLayout(module.ref, layout)
+    module.llvm.DisposeTargetData(layout)
 
 
 def run_passes(module: Module, pipeline: str) -> None:
     llvm = module.llvm
     options = _pass_builder_options(llvm)
-    message = ""
-    if error := llvm.RunPasses(module.ref, pipeline.encode(), _opt_machine(module), options):
-        text = llvm.GetErrorMessage(error)
-        message = ctypes.string_at(text).decode(errors="replace")
-        llvm.DisposeErrorMessage(text)
-    module.context.raise_errors(message)
+    error = llvm.RunPasses(module.ref, pipeline.encode(), _opt_machine(module), options)
+    module.context.raise_errors(llvm.take_error(error))
 
 
-def emit_object(module: Module) -> bytes:
+def _generator(
+    llvm: Library, triple: str, cpu: bytes, features: bytes, level: int, relocation: int
+) -> Ref:
+    if machine := _machine(llvm, triple, cpu, features, level, relocation):
+        return machine
+    raise Rejected(f"this LLVM cannot generate code for {triple}")
+
+
+def emit_object(module: Module, *, as_o3: bool = False) -> bytes:
     """An object to measure, never to ship: the C API lacks many of clang's settings.
 
     Code generation edits the module.
@@ -68,13 +75,23 @@ def emit_object(module: Module) -> bytes:
     features = module.string_attribute(first, b"target-features") if first else b""
     relocation = _RELOC_PIC if module.has_flag(b"PIC Level") else _RELOC_STATIC
     triple = module.triple or llvm.take_message(llvm.GetDefaultTargetTriple())
-    machine = _machine(llvm, triple, cpu, features, _LEVEL_DEFAULT, relocation)
-    if not machine:
-        raise Rejected(f"this LLVM cannot generate code for {triple}")
+    level = _LEVEL_AGGRESSIVE if as_o3 else _LEVEL_DEFAULT
+    return _emit(module, _generator(llvm, triple, cpu, features, level, relocation), _OBJECT_FILE)
+
+
+def emit_assembly(module: Module, triple: str, cpu: str) -> str:
+    """What `llc -mtriple=TRIPLE -mcpu=CPU` writes. It retargets the module."""
+    llvm = module.llvm
+    machine = _generator(llvm, triple, cpu.encode(), b"", _LEVEL_DEFAULT, _RELOC_DEFAULT)
+    llvm.SetTarget(module.ref, triple.encode())
+    _take_data_layout(module, machine)
+    return _emit(module, machine, _ASSEMBLY_FILE).decode(errors="replace")
+
+
+def _emit(module: Module, machine: Ref, kind: int) -> bytes:
+    llvm = module.llvm
     buffer, message = c_void_p(), c_void_p()
-    llvm.TargetMachineEmitToMemoryBuffer(
-        machine, module.ref, _OBJECT_FILE, byref(message), byref(buffer)
-    )
+    llvm.TargetMachineEmitToMemoryBuffer(machine, module.ref, kind, byref(message), byref(buffer))
     data = llvm.take_buffer(buffer.value) if buffer.value else b""
     module.context.raise_errors(llvm.take_message(message.value))
     return data

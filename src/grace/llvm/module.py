@@ -7,7 +7,7 @@ from typing import Self
 
 from grace.llvm.door import DiagnosticHandler, Library, Ref
 
-_SEVERITY_ERROR = 0
+_SEVERITY_ERROR, _SEVERITY_WARNING = 0, 1
 _RETURN_STATUS = 2  # the verifier's other modes abort or print
 _FUNCTION_INDEX = 0xFFFFFFFF
 
@@ -22,6 +22,7 @@ class Context:
     def __init__(self, llvm: Library) -> None:
         self.llvm = llvm
         self.ref: Ref = llvm.ContextCreate()
+        self.warnings: list[str] = []
         self._errors: list[str] = []
         # Without a handler an error exits the process; with one, the failed call reports success.
         self._handler = DiagnosticHandler(self._record)
@@ -38,10 +39,10 @@ class Context:
         del self._handler  # it refers back to this object
 
     def _record(self, diagnostic: Ref, _: Ref) -> None:
-        if self.llvm.GetDiagInfoSeverity(diagnostic) == _SEVERITY_ERROR:
-            self._errors.append(
-                self.llvm.take_message(self.llvm.GetDiagInfoDescription(diagnostic))
-            )
+        severity = self.llvm.GetDiagInfoSeverity(diagnostic)
+        if severity in (_SEVERITY_ERROR, _SEVERITY_WARNING):
+            text = self.llvm.take_message(self.llvm.GetDiagInfoDescription(diagnostic))
+            (self._errors if severity == _SEVERITY_ERROR else self.warnings).append(text)
 
     def raise_errors(self, message: str = "") -> None:
         errors, self._errors = [*self._errors, *filter(None, [message])], []

@@ -1,6 +1,7 @@
 """What a tuned module owes the rest of the program. A candidate that breaks it has no cost."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from grace.llvm.door import Ref
@@ -9,7 +10,7 @@ from grace.llvm.module import Module, Rejected
 # LLVMLinkage values. Link-once symbols may go, since every user of one has its own copy.
 _AVAILABLE_EXTERNALLY = 1
 _EXPORTED = frozenset({0, 5, 6, 14})  # external, weak, weak_odr, common
-_LOCAL = frozenset({8, 9})  # internal, private
+_INTERNAL, _PRIVATE = 8, 9
 # These take no object size, so there is no check in them for a pass to lose.
 _UNSIZED = frozenset(
     f"__{name}_chk"
@@ -39,8 +40,16 @@ def imports(module: Module) -> frozenset[str]:
     )
 
 
+def internalise_all_but(module: Module, needed: Collection[str]) -> None:
+    llvm = module.llvm
+    for symbol in module.symbols():
+        is_exported = not llvm.IsDeclaration(symbol) and llvm.GetLinkage(symbol) in _EXPORTED
+        if is_exported and module.name(symbol) not in needed:
+            llvm.SetLinkage(symbol, _INTERNAL)
+
+
 def is_local(module: Module, symbol: Ref) -> bool:
-    return module.llvm.GetLinkage(symbol) in _LOCAL
+    return module.llvm.GetLinkage(symbol) in (_INTERNAL, _PRIVATE)
 
 
 def _fortified(module: Module) -> dict[Ref, str]:
@@ -78,9 +87,9 @@ class Contract:
 
     @classmethod
     def of(cls, original: Module, reference: Module | None, *, links: bool) -> "Contract":
-        """`reference` is the module after -Oz, which sets the standard for checks and imports.
+        """`reference` is the module after -Oz or -O3, the standard for checks and imports.
 
-        Programs rely on -Oz removing references that nothing defines, such as a C99 `inline`
+        Programs rely on it removing references that nothing defines, such as a C99 `inline`
         function or a call under `if (0)`. The C++ library does define its own.
         """
         if reference is None:
@@ -96,4 +105,4 @@ class Contract:
         if self.checks and (unchecked := self.checks - live_checks(module)):
             raise Rejected(f"loses a call of {min(unchecked)}")
         if self.vanished_imports and (needed := self.vanished_imports & imports(module)):
-            raise Rejected(f"needs {min(needed)}, which -Oz does not")
+            raise Rejected(f"needs {min(needed)}, which the standard pipeline does not")

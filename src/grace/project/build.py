@@ -2,19 +2,24 @@
 
 import os
 import shlex
+import shutil
 import sys
 import sysconfig
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from grace.cc import session, stats
 from grace.cc.command import without_ourselves
 from grace.cc.session import Served, Session
+from grace.core import arguments
 from grace.core.errors import InputError
 from grace.core.shell import Finished, run_shell
-from grace.lock import Entry, Key, write_lock
+from grace.lock import Entry, Key, Kind, write_lock
 from grace.toolchain import discovery
+from grace.toolchain.objects import code_digest
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Commands:
     build: str
     clean: str | None = None
     check: str | None = None
+    run: str | None = None
 
 
 def launcher_environment(llvm: str | None) -> dict[str, str]:
@@ -42,7 +48,8 @@ def launcher_environment(llvm: str | None) -> dict[str, str]:
     elif not compilers["CXX"]:
         compilers["CXX"] = [*compilers["CC"], "--driver-mode=g++"]
     environment |= {name: shlex.join([*launcher, *words]) for name, words in compilers.items()}
-    return environment | {f"CMAKE_{x}_COMPILER_LAUNCHER": ";".join(launcher) for x in ("C", "CXX")}
+    steps = ("C_COMPILER", "CXX_COMPILER", "C_LINKER", "CXX_LINKER")
+    return environment | {f"CMAKE_{step}_LAUNCHER": ";".join(launcher) for step in steps}
 
 
 def object_path(served: Served) -> Path:
@@ -51,12 +58,21 @@ def object_path(served: Served) -> Path:
 
 class Build:
     def __init__(
-        self, commands: Commands, environment: Mapping[str, str], lock: Path, folder: Path
+        self,
+        commands: Commands,
+        environment: Mapping[str, str],
+        lock: Path,
+        folder: Path,
+        kinds: Sequence[Kind] = ("size", "prelink", "link"),
     ) -> None:
         self.units: dict[Key, Served] = {}
+        self.links: dict[Path, list[str]] = {}
         self.seconds = 0.0
+        self.check_seconds = 0.0
+        self._kinds = kinds
         self._commands = commands
         self._session = Session(folder)
+        self._session.ask_for(*kinds)
         self._environment = {**environment, session.VARIABLE: str(folder), "GRACE_LOCK": str(lock)}
         self._objects: dict[Key, list[Path]] = {}
         self._installed: dict[Key, Entry] = {}
@@ -75,38 +91,71 @@ class Build:
         if built.status != 0:
             raise InputError(f"the untuned build {built.describe()}")
         self.seconds = built.seconds
+        self.links = {
+            path: flags for path, flags in self._session.links().items() if path.is_file()
+        }
         # A build may run what it has compiled, and a tuned one takes a few times as long.
         self._build_timeout_s = 60 + 3 * built.patience_s
         for served in self._session.collect():
-            if Path(served.directory, served.source).is_file():
+            if served.kind in self._kinds and Path(served.directory, served.source).is_file():
                 self.units.setdefault(served.key, served)
                 self._objects.setdefault(served.key, []).append(object_path(served))
-        if not self.units:
+        # A link is tuned for size, so only where its code is compiled for size.
+        if not self.of_kind("prelink") and not any(
+            arguments.level(u.flags) in ("Os", "Oz") for u in self.of_kind("link")
+        ):
+            self.units = {key: unit for key, unit in self.units.items() if unit.kind != "link"}
+        if all(unit.kind == "prelink" for unit in self.units.values()):
             raise InputError(self._why_nothing_was_seen())
         if self._commands.check:
             checked = self._run(self._commands.check)
             if checked.status != 0:
                 raise InputError(f"on the untuned build, --check {checked.describe()}")
-            self.seconds += checked.seconds
+            self.check_seconds = checked.seconds
             self._check_timeout_s = checked.patience_s + self._build_timeout_s
+
+    def of_kind(self, kind: Kind) -> list[Served]:
+        return [unit for unit in self.units.values() if unit.kind == kind]
+
+    def run_workload(self, timeout_s: float | None) -> Finished:
+        return self._run(self._commands.run or "", timeout_s)
+
+    def offer(self, key: Key, code: str | None, built: Path) -> None:
+        """For builds that are only timed: the launcher takes `built` in place of compiling.
+
+        A `code` of None stands for clang's own object.
+        """
+        if built.is_file() and code_digest(built.read_bytes()) == (code or self.units[key].code):
+            shutil.copyfile(built, self._session.offered(key, code or ""))
+
+    def withdraw_offers(self) -> None:
+        self._session.withdraw_offers()
 
     def _why_nothing_was_seen(self) -> str:
         reasons = stats.totals(str(self._session.stats))
         seen = ", ".join(f"{reason} ({calls})" for reason, (calls, _, _) in reasons.items())
-        example = "--build 'make CC=\"$CC\" CFLAGS=-Oz' --clean 'make clean'"
+        levels, build_type = (
+            ("-O2 or -O3", "Release") if "runtime" in self._kinds else ("-Os or -Oz", "MinSizeRel")
+        )
+        example = f"--build 'make CC=\"$CC\" CFLAGS={levels[-3:]}' --clean 'make clean'"
         if not reasons:
             return (
                 "the build never ran the launcher: it is up to date, or it names its own compiler. "
                 f"Make it start afresh and use $CC, as in {example}"
             )
+        if self.units:
+            return (
+                "the build compiles with -flto, so only its link can be tuned; the launcher saw "
+                f"none that it can tune ({seen}). Link through $CC, with -flto -fuse-ld=lld"
+            )
         return (
             f"the build has no tunable compile; the launcher passed through: {seen}. It needs "
-            f"clang with -c and -Os or -Oz, as in {example}, or CMake's MinSizeRel build type"
+            f"clang with -c and {levels}, as in {example}, or CMake's {build_type} build type"
         )
 
     def install(self, entries: Iterable[Entry], also: Collection[Key] = ()) -> Finished:
         """Rebuild with exactly `entries` tuned. Units in `also` are rebuilt even if unchanged."""
-        wanted = {entry.key: entry for entry in entries if entry.recipe}
+        wanted = {e.key: msgspec.structs.replace(e, failed_check=()) for e in entries if e.recipe}
         changed = {k for k in self.units if k in also or wanted.get(k) != self._installed.get(k)}
         write_lock(self._session.lock, wanted.values())
         self._session.collect()
@@ -132,8 +181,10 @@ class Build:
                 path.unlink(missing_ok=True)
 
     def abandon(self) -> None:
-        """Leave behind no tuned object that the tests may not have seen."""
+        """Leave behind no tuned object or image that the tests may not have seen."""
         self._delete(self._installed)
+        for image in self.links if self._installed or self._commands.run else ():
+            image.unlink(missing_ok=True)
 
     def _missed(self, keys: Collection[Key]) -> list[Key]:
         served = {(report.key, report.code) for report in self._session.collect()}
@@ -142,7 +193,8 @@ class Build:
         return sorted(k for k, c in codes.items() if ((k, c) not in served if c else k not in seen))
 
     def passes(self, entries: Iterable[Entry]) -> bool:
-        if self.install(entries).status != 0:
-            return False
+        return self.install(entries).status == 0 and self.passes_check()
+
+    def passes_check(self) -> bool:
         check = self._commands.check
         return not check or self._run(check, self._check_timeout_s).status == 0

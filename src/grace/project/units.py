@@ -3,10 +3,11 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from grace.api.run import Run, Search
 from grace.api.session import open_engine
@@ -17,11 +18,27 @@ from grace.core.errors import InputError
 from grace.core.progress import Progress
 from grace.core.recipe import Candidate, Recipe
 from grace.engine.engine import Engine
-from grace.lock import Entry, source_digest
+from grace.lock import Entry, Key, source_digest
 from grace.toolchain.clang import Unit
+from grace.toolchain.linking import LinkRoute
 from grace.toolchain.model import Toolchain
 from grace.toolchain.objects import code_digest
 from grace.toolchain.route import Route
+from grace.tuning.shipping import Shipper, Terms
+
+
+def entry_of(served: Served, shipper: Shipper, winner: Candidate | None) -> Entry:
+    return Entry(
+        *served.key,
+        llvm=shipper.route.toolchain.version,
+        source_sha256="" if served.kind == "link" else source_digest(shipper.route.unit.path),
+        baseline=shipper.baseline,
+        tuned=winner.cost if winner else shipper.baseline,
+        code=code_digest(shipper.file(winner.recipe, ".o").read_bytes()) if winner else "",
+        needs_lowering=bool(winner) and shipper.program.facts.needs_lowering,
+        recipe=winner.recipe if winner else None,
+        kind=served.kind,
+    )
 
 
 @dataclass(frozen=True)
@@ -30,17 +47,7 @@ class TunedUnit:
     search: Search
 
     def entry(self, winner: Candidate | None) -> Entry:
-        shipper = self.search.shipper
-        return Entry(
-            *self.served.key,
-            llvm=shipper.route.toolchain.version,
-            source_sha256=source_digest(shipper.route.unit.path),
-            baseline=shipper.baseline,
-            tuned=winner.cost if winner else shipper.baseline,
-            code=code_digest(shipper.file(winner.recipe, ".o").read_bytes()) if winner else "",
-            needs_lowering=bool(winner) and shipper.program.facts.needs_lowering,
-            recipe=winner.recipe if winner else None,
-        )
+        return entry_of(self.served, self.search.shipper, winner)
 
     def entries(self) -> Iterator[Entry]:
         """Every way found to beat the baseline, about best first, and no two with equal code."""
@@ -49,7 +56,7 @@ class TunedUnit:
         codes = set()
         for recipe in [*recipes, *map(Recipe, tuner.contenders() if recipes else [])]:
             with contextlib.suppress(CommandFailed):
-                entry = self.entry(shipper.rebuilt(Candidate(recipe, 0)))
+                entry = self.entry(shipper.candidate(recipe))
                 if entry.recipe and entry.code not in codes:
                     codes.add(entry.code)
                     yield entry
@@ -58,7 +65,15 @@ class TunedUnit:
 def route_of(served: Served) -> Route:
     compiler = str(Path(served.directory, served.compiler))
     toolchain, _ = identify(compiler, served.flags)
-    return Route(toolchain, Unit(served.source, served.flags, Path(served.directory)), compiler)
+    way = LinkRoute if served.kind == "link" else Route
+    return way(toolchain, Unit(served.source, served.flags, Path(served.directory)), compiler)
+
+
+class Start(NamedTuple):
+    """What a unit has to beat, if that is at hand, and on which terms."""
+
+    baseline: bytes | None = None
+    terms: Terms | None = None
 
 
 class _Budget:
@@ -93,8 +108,11 @@ def tune_units(
     scratch: Path,
     stack: contextlib.ExitStack,
     progress: Progress,
+    starts: Mapping[Key, Start] | None = None,
 ) -> list[TunedUnit | InputError]:
     """The engines stay open on `stack`, since a failed check asks them for the next best."""
+    if not units:
+        return []
     routes = {unit: route_of(unit) for unit in units}
     engines: dict[Toolchain, Engine] = {}
     for toolchain in dict.fromkeys(route.toolchain for route in routes.values()):
@@ -103,15 +121,22 @@ def tune_units(
     budget = _Budget(deadline, units, slots)
 
     def tune(number: int, unit: Served) -> TunedUnit | InputError:
-        folder = scratch / f"unit{number}"
+        folder = scratch / f"{unit.kind}{number}"
         folder.mkdir()
         route, name = routes[unit], unit.key.source
+        baseline, terms = (starts or {}).get(unit.key, Start())
         try:
             search = run.search(
-                engines[route.toolchain], route, name, folder, budget_s=budget.take(unit)
+                engines[route.toolchain],
+                route,
+                name,
+                folder,
+                budget_s=budget.take(unit),
+                baseline_object=baseline,
+                terms=terms,
             )
         except (InputError, CommandFailed) as error:
-            return InputError(error if str(error).startswith(name) else f"{name}: {error}")
+            return InputError.about(name, error)
         return TunedUnit(unit, search)
 
     threads = ThreadPoolExecutor(slots)
@@ -123,6 +148,8 @@ def tune_units(
             future.result()
         progress("tuning", len(units), len(units))
         return [futures[number].result() for number in range(len(units))]
-    finally:
+    except BaseException:
         run.interrupted.set()
+        raise
+    finally:
         threads.shutdown(cancel_futures=True)

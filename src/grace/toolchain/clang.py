@@ -41,6 +41,10 @@ class Unit:
         """Whether code generation writes .dwo or .su files, named after the object."""
         return any(flag.startswith(("-gsplit-dwarf", "-fstack-usage")) for flag in self.flags)
 
+    def name_for(self, output: Path) -> str:
+        """How a tool that runs in the unit's folder must name `output`."""
+        return str(output.absolute() if self.directory else output)
+
     def with_flags(self, *flags: str) -> "Unit":
         return replace(self, flags=(*self.flags, *flags))
 

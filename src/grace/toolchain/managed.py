@@ -2,10 +2,13 @@
 
 import asyncio
 import logging
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
+from grace.core.commands import CommandFailed, python_environment
 from grace.core.errors import ToolchainError
 from grace.core.folders import data_dir
 
@@ -31,42 +34,63 @@ def installed_prefixes() -> list[Path]:
     return [_prefix(major) for major in RELEASES if (_prefix(major) / _COMPLETE).exists()]
 
 
+def _packages(major: int) -> list[str]:
+    # LLVM 10 only reads IR, so it needs no compiler.
+    return ["llvm-tools"] if major == 10 else ["llvm-tools", "clang", "clangxx", "lld"]
+
+
 def install(major: int) -> Path:
-    """Return the prefix of managed LLVM `major`, downloading it unless it is there already."""
+    """Return the prefix of managed LLVM `major`, downloading whatever it still lacks."""
     from filelock import FileLock
 
     prefix = _prefix(major)
+    marker = prefix / _COMPLETE
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         # Conda packages record their prefix, so a marker stands in for an atomic rename.
         with FileLock(f"{prefix}.lock"):
-            if not (prefix / _COMPLETE).exists():
+            if not marker.exists() or marker.read_text().split() != _packages(major):
                 log.warning(
                     "installing LLVM %s from conda-forge into %s (once)", RELEASES[major], prefix
                 )
-                shutil.rmtree(prefix, ignore_errors=True)
-                asyncio.run(_download(major, prefix))
-                (prefix / _COMPLETE).touch()
-    except Exception as error:  # rattler's errors share no narrower base class
+                if not marker.exists():
+                    shutil.rmtree(prefix, ignore_errors=True)
+                _download_apart(major, prefix)
+                marker.write_text(" ".join(_packages(major)))
+    except (OSError, CommandFailed) as error:
         cause = " ".join(str(error).split())
         raise ToolchainError(f"cannot install LLVM {major} into {prefix}: {cause}") from None
     return prefix
 
 
+def _download_apart(major: int, prefix: Path) -> None:
+    """rattler's threads can crash an interpreter that is shutting down, so it gets its own."""
+    command = [sys.executable, "-P", "-m", __name__, str(major), str(prefix)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=python_environment())
+    if done.returncode:
+        raise CommandFailed(done.stdout or f"the download ended with status {done.returncode}")
+
+
 async def _download(major: int, prefix: Path) -> None:
     import rattler
 
-    # LLVM 10 only reads IR, so it needs no compiler.
-    names = ["llvm-tools"] if major == 10 else ["llvm-tools", "clang", "clangxx"]
     downloads = data_dir() / "packages"
     records = await rattler.solve(
         ["conda-forge"],
-        [f"{name} =={RELEASES[major]}" for name in names],
+        [f"{name} =={RELEASES[major]}" for name in _packages(major)],
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
         constraints=_GCC_HEADERS,
     )
-    log.warning(
-        "downloading %d packages, %d MB", len(records), sum(r.size or 0 for r in records) >> 20
-    )
+    megabytes = sum(record.size or 0 for record in records) >> 20
+    print(f"grace: downloading {len(records)} packages, {megabytes} MB", file=sys.stderr)
     await rattler.install(records, prefix, cache_dir=downloads, show_progress=sys.stderr.isatty())
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(_download(int(sys.argv[1]), Path(sys.argv[2])))
+    except BaseException as error:  # rattler's errors share no narrower base class
+        print(error, flush=True)
+        os._exit(1)
+    os._exit(0)

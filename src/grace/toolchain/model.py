@@ -36,7 +36,7 @@ class Toolchain:
         raise ToolchainError(self.complaint([name]))
 
     def missing(self, tools: tuple[str, ...]) -> list[str]:
-        absent = [tool for tool in tools if not self.find(tool)]
+        absent = [tool for tool in dict.fromkeys(tools) if not self.find(tool)]
         return absent if self.library else ["the shared libLLVM", *absent]
 
     def complaint(self, missing: list[str]) -> str:

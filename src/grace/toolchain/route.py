@@ -27,6 +27,22 @@ class Route:
     def clang(self) -> str:
         return self.compiler or self.toolchain.tool("clang")
 
+    @property
+    def writes_side_files(self) -> bool:
+        return self.unit.writes_side_files
+
+    def plain(self, output: str, form: str = ".o") -> list[str]:
+        return self.unit.plain(self.clang, output, form)
+
+    def reporting_frames(self, command: list[str]) -> list[str]:
+        """`command`, made to print the size of each stack frame on standard error."""
+        return [
+            *command,
+            "-Rpass-analysis=prologepilog",
+            "-fmessage-length=0",
+            "-fno-color-diagnostics",
+        ]
+
     def read_ir(self, name: str) -> Source:
         """The unit's IR before any pass has run. Messages call the unit `name`."""
         try:
@@ -42,8 +58,7 @@ class Route:
         except OSError as error:
             raise InputError(f"{name}: {error.strerror}") from None
         except CommandFailed as error:
-            located = str(error).startswith(f"{name}:")
-            raise InputError(str(error) if located else f"{name}: {error}") from None
+            raise InputError.about(name, error) from None
 
     def optimise(
         self, recipe: Recipe, needs_lowering: bool, source: str, output: str, stem: str

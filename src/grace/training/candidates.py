@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grace.core import catalogue
-from grace.core.catalogue import OZ, Genes, normal
+from grace.core.catalogue import Genes, normal
 from grace.core.progress import Progress
 from grace.search.genetic import Breeder, evolve
 from grace.search.racing import Fitness, race, ranked
@@ -21,6 +21,9 @@ _SCORING_PROGRAMS = 144
 _TOP = 24
 _GENERATIONS = 10
 _BROOD = 20
+_SEEDS_PER_PROGRAM = 10
+# Puts loops into the form that loop passes need, ahead of a standard pipeline.
+_LOOP_PRELUDE = ("sroa", "instcombine", "simplifycfg", "loop-rotate", "licm")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ def search_program(board: Scoreboard, program: int, graph: Graph, plan: Plan) ->
 
     walks = [graph.walk(rng.randint(4, 20), rng) for _ in range(_BROOD)]
     if plan.starts_from_oz:
-        walks = [OZ, *(normal((*OZ, *walk[:4])) for walk in walks[1:])]
+        walks = [plan.standard, *(normal((*plan.standard, *walk[:4])) for walk in walks[1:])]
+    walks += plan.seeds[:_SEEDS_PER_PROGRAM]
     motifs = [*graph.pairs(4 * len(plan.genes), rng), *((gene,) for gene in plan.genes)]
     return evolve(
         walks,
@@ -52,6 +56,13 @@ def search_program(board: Scoreboard, program: int, graph: Graph, plan: Plan) ->
         generations=plan.scaled(_GENERATIONS, 3),
         brood=_BROOD,
     )[0]
+
+
+def _around_the_standard(plan: Plan) -> list[Genes]:
+    sequences = [(*plan.standard, gene) for gene in plan.genes]
+    if plan.objective == "runtime":  # what comes before the vectoriser decides what it can do
+        sequences += [(*_LOOP_PRELUDE, gene, *plan.standard) for gene in plan.genes]
+    return list(map(normal, sequences))
 
 
 def find_priors(board: Scoreboard, graph: Graph, plan: Plan, progress: Progress) -> Priors:
@@ -69,9 +80,9 @@ def find_priors(board: Scoreboard, graph: Graph, plan: Plan, progress: Progress)
     if plan.starts_from_oz:
         # Most genes win bytes on some programs and lose on others. The weighted score would rank
         # them below a gene that does nothing, though the fallback makes their losses free.
-        found += [normal((*OZ, gene)) for gene in plan.genes]
+        found += _around_the_standard(plan)
         fitness = functools.partial(Portfolio(len(board.programs), plan).fitness, board)
-    entrants = list(dict.fromkeys(found))
+    entrants = list(dict.fromkeys([*found, *plan.seeds[: 2 * _TOP]]))
     candidates = race([], entrants, sample, fitness, keep=_TOP, first_round=plan.first_round(24))
     progress("scoring candidates", 1, 1)
     pool = tuple(gene for genes in candidates for gene in genes)

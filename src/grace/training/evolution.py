@@ -29,8 +29,8 @@ _GENERALIST_PATIENCE = 6
 _CLUSTER_GENERATIONS = 5
 _CLUSTER_BROOD = 45
 _CLUSTER_PATIENCE = 1
-# In runs of default<Oz>. Under `size` every trial pays for code generation, whatever its passes.
-_THRIFT = {"instcount": 0.25, "size": 1.0}
+# In runs of default<Oz>. Most objectives pay for code generation too, whatever the passes.
+_THRIFT = {"instcount": 0.25, "size": 1.0, "cycles": 1.0, "runtime": 1.5}
 _WAVES = 4
 _WEIGHTED_SCORE_PRICE = 0.5
 

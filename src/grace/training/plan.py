@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from grace.core.catalogue import Genes
+from grace.core.catalogue import STANDARD, Genes
 from grace.core.queries import Objective
 
 Addition = Literal["racing", "complement", "generalists", "pruning", "cost", "ordering"]
@@ -14,7 +14,10 @@ ADDITIONS: frozenset[Addition] = frozenset(get_args(Addition))
 
 @dataclass(frozen=True)
 class Plan:
-    """With no `additions`, this is the paper's plain method. `effort` scales every search."""
+    """With no `additions`, this is the paper's plain method. `effort` scales every search.
+
+    `seeds` join the candidates. With `sequences`, specialists fill the coreset up to that many.
+    """
 
     genes: Genes
     objective: Objective = "instcount"
@@ -24,11 +27,17 @@ class Plan:
     additions: frozenset[Addition] = ADDITIONS
     threads: int = 1
     polish: bool = False
+    seeds: tuple[Genes, ...] = ()
+    sequences: int | None = None
+
+    @property
+    def standard(self) -> Genes:
+        return STANDARD[self.objective]
 
     @property
     def starts_from_oz(self) -> bool:
-        """In bytes -Oz is hard to match from nothing, and each trial is dear: search around it."""
-        return self.objective == "size" and "complement" in self.additions
+        """In bytes or time -Oz or -O3 is hard to match from nothing, so search around it."""
+        return self.objective in ("size", "runtime") and "complement" in self.additions
 
     def scaled(self, amount: int, least: int = 1) -> int:
         return max(least, math.ceil(amount * self.effort))

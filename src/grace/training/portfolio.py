@@ -9,9 +9,9 @@ from grace.core.catalogue import Genes
 from grace.training.plan import Plan
 from grace.training.scoreboard import Matrix, Scoreboard
 
-# What a trial costs besides its passes, in runs of default<Oz>: a copy and a count, and for `size`
-# code generation.
-_OVERHEAD = {"instcount": 0.15, "size": 1.5}
+# What a trial costs besides its passes, in runs of default<Oz>: a copy and a count, or code
+# generation and what follows it.
+_OVERHEAD = {"instcount": 0.15, "size": 1.5, "cycles": 2.5, "runtime": 4.0}
 # A sequence that costs twice as much must add 2 ** this times as much.
 _COST_EXPONENT = 0.35
 # Among sequences that add nothing, this still favours those that come close.

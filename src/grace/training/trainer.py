@@ -20,14 +20,17 @@ from grace.training.plan import Plan
 from grace.training.polishing import Polisher
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.scoreboard import Scoreboard, Summary
+from grace.training.specialists import breed_specialists
 from grace.training.synergy import build_graph
 
 _NEIGHBOURS = 36
 
 
-def scoreboard(evaluator: Evaluator, programs: Sequence[Program]) -> Scoreboard:
+def scoreboard(
+    evaluator: Evaluator, programs: Sequence[Program], standard: Genes = OZ
+) -> Scoreboard:
     """A board of the programs that have a baseline to gain on."""
-    outcomes = evaluator.measure([Trial(program, OZ) for program in programs])
+    outcomes = evaluator.measure([Trial(program, standard) for program in programs])
     baselines = {
         program: outcome.cost
         for program, outcome in zip(programs, outcomes, strict=True)
@@ -63,13 +66,17 @@ def train_sequences(
     evolution.breed_for_clusters(clusters)
 
     homes = {sequence: origin.programs for sequence, origin in evolution.found.items()}
+    homes |= {s: () for s in priors.candidates if plan.sequences and s not in homes}
+    count = min(plan.sequences or plan.k, max(plan.k, len(homes)))
     if plan.polish:
         sequences = Polisher(board, homes, plan, progress).run()
     elif "ordering" in plan.additions:
-        sequences = extend_greedily(Portfolio(len(board.programs), plan), board, homes, plan.k)
+        sequences = extend_greedily(Portfolio(len(board.programs), plan), board, homes, count)
     else:
-        sequences = list(homes)[: plan.k]
-    return _describe(board, {s: evolution.found.get(s, Origin(None)) for s in sequences}, clusters)
+        sequences = list(homes)[:count]
+    origins = {s: evolution.found.get(s, Origin(None)) for s in sequences}
+    specialists = breed_specialists(board, sequences, plan, progress)
+    return [*_describe(board, origins, clusters), *map(Entry, specialists)]
 
 
 def _describe(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from grace.config import Refinement
 from grace.core import catalogue
-from grace.core.catalogue import OZ, Genes
+from grace.core.catalogue import Genes
 from grace.core.commands import CommandFailed
 from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import Evaluator, Stop
@@ -67,7 +67,10 @@ class Tuner:
         """`shipping_s` is a guess at the time that building one candidate takes."""
         if not self._shipper.program.facts.functions:
             return
-        by_function = "functions" in self._strategy.refinements
+        # llvm-mca gives no figure for a single function.
+        by_function = (
+            "functions" in self._strategy.refinements and self._shipper.objective != "cycles"
+        )
         self._search_until(2 * shipping_s, 1)
         self._try_coreset()
         self._search_until(2 * shipping_s, _MODULE_SHARE if by_function else 1)
@@ -93,7 +96,8 @@ class Tuner:
     def _refine(self) -> None:
         chosen = self._strategy.refinements
         if chosen:
-            self.ledger.measure([OZ])  # where the coreset loses to -Oz, that is the better start
+            # Where the coreset loses to the standard pipeline, that is the better start.
+            self.ledger.measure([catalogue.STANDARD[self._shipper.purpose]])
         if "prefix" in chosen:
             refine.search_prefixes(self.ledger)
         if "ga" in chosen:
@@ -157,6 +161,7 @@ class Tuner:
         try:
             cost = self._shipper.cost(recipe, stop)
             if cost < self._shipper.baseline:
+                self._shipper.check_stack(recipe)
                 if not self._accepts(recipe):
                     raise CommandFailed("rejected")
                 self.confirmed.append(Candidate(recipe, cost))

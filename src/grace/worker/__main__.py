@@ -10,8 +10,11 @@ import hashlib
 import os
 import resource
 import sys
+import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -22,15 +25,18 @@ from grace.features import autophase
 from grace.llvm.door import Library
 from grace.llvm.module import Rejected
 from grace.objectives.contract import Contract
-from grace.objectives.size import SizeMeter
-from grace.worker.loaded import Loaded
+from grace.toolchain.model import Toolchain
+from grace.worker.loaded import Later, Loaded, Meters
 from grace.worker.slicing import slices
 
 _PROGRAMS_PARSED = 2
 _CONTRACTS_KEPT = 2048
+_HOLD_S = 1
+_encode = msgspec.msgpack.Encoder().encode
+T = TypeVar("T")
 
 
-def answer(loaded: Loaded, query: queries.Query) -> queries.Answer:
+def answer(loaded: Loaded, query: queries.Query) -> queries.Answer | Later:
     match query:
         case queries.Measure():
             return loaded.measure(query)
@@ -49,8 +55,8 @@ def answer(loaded: Loaded, query: queries.Query) -> queries.Answer:
                 return queries.Digest(hashlib.sha256(module.bitcode()).hexdigest())
 
 
-def serve(connection: Connection, llvm: Library, meter: SizeMeter) -> None:
-    decoder, encoder = msgspec.msgpack.Decoder(queries.Job), msgspec.msgpack.Encoder()
+def serve(connection: Connection, llvm: Library, meters: Meters) -> None:
+    decoder = msgspec.msgpack.Decoder(queries.Job)
     programs: dict[str, Loaded] = {}
     # A contract takes a run of -Oz to draw up, so it outlives the parsed module.
     contracts_of: Callable[[str], dict[str, Contract]]
@@ -58,16 +64,35 @@ def serve(connection: Connection, llvm: Library, meter: SizeMeter) -> None:
     while True:
         job = decoder.decode(connection.recv_bytes())
         loaded = programs.pop(job.digest, None)
-        loaded = loaded or Loaded(llvm, job.data, meter, contracts_of(job.digest))
+        loaded = loaded or Loaded(llvm, job.data, meters, contracts_of(job.digest))
         programs[job.digest] = loaded
         if len(programs) > _PROGRAMS_PARSED:
             programs.pop(next(iter(programs))).close()
-        for query in job.queries:
-            try:
-                result = answer(loaded, query)
-            except (Rejected, CommandFailed) as error:
-                result = Invalid(str(error))
-            connection.send_bytes(encoder.encode(result))
+        _answer_all(connection, loaded, job.queries)
+
+
+def _attempt(find: Callable[[], T]) -> T | Invalid:
+    try:
+        return find()
+    except (Rejected, CommandFailed) as error:
+        return Invalid(str(error))
+
+
+def _answer_all(connection: Connection, loaded: Loaded, asked: list[queries.Query]) -> None:
+    """An answer that is cheaper in a batch is held back, with a sign that its query is done."""
+    held: list[queries.Answer | Later] = []
+    due = 0.0
+    for number, query in enumerate(asked, 1):
+        if not held:
+            due = time.monotonic() + _HOLD_S
+        held.append(_attempt(functools.partial(answer, loaded, query)))
+        if callable(held[0]):
+            connection.send_bytes(queries.HELD_BACK)
+            if number < len(asked) and time.monotonic() < due:
+                continue
+        for result in held:
+            connection.send_bytes(_encode(_attempt(result) if callable(result) else result))
+        held.clear()
 
 
 def die_with_parent() -> None:
@@ -80,7 +105,8 @@ def die_with_parent() -> None:
 
 
 def main() -> None:
-    descriptor, memory_mb, library, llvm_size = sys.argv[1:]
+    descriptor, memory_mb, prefix, version, library = sys.argv[1:]
+    toolchain = Toolchain(Path(prefix), version, Path(library))
     die_with_parent()
     connection = Connection(int(descriptor))
     try:
@@ -92,7 +118,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (int(memory_mb) << 20,) * 2)
     with contextlib.suppress(EOFError, ConnectionError):
         connection.send_bytes(b"ready")
-        serve(connection, llvm, SizeMeter(llvm_size))
+        serve(connection, llvm, Meters.of(toolchain))
     os._exit(0)  # LLVM's destructors only waste time
 
 

@@ -1,30 +1,48 @@
 """One program inside a worker: parsed once, then copied for each trial."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+from grace.core.catalogue import STANDARD
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Audit, Facts, Measure, Objective
+from grace.core.queries import PLAIN, Audit, Facts, Measure, MeasureUnder, Objective
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.llvm.door import Library
 from grace.llvm.machine import infer_data_layout, run_passes
 from grace.llvm.module import Context, Module
 from grace.objectives.contract import Contract, is_fortified
+from grace.objectives.cycles import CycleMeter
 from grace.objectives.instcount import function_counts, instruction_count
+from grace.objectives.runtime import TimeMeter
 from grace.objectives.size import SizeMeter
+from grace.toolchain.model import Toolchain
 
 # A context keeps the constants of every copy that it has held, so it is replaced once the copies
 # add up to this many bytes of input.
 _BYTES_PER_CONTEXT = 32 << 20
+Later = Callable[[], Measured]
+
+
+class Meters(NamedTuple):
+    size: SizeMeter
+    cycles: CycleMeter
+    time: TimeMeter
+
+    @classmethod
+    def of(cls, toolchain: Toolchain) -> "Meters":
+        size, mca = (str(toolchain.find(tool) or tool) for tool in ("llvm-size", "llvm-mca"))
+        return cls(SizeMeter(size), CycleMeter(mca), TimeMeter())
 
 
 class Loaded:
     def __init__(
-        self, llvm: Library, data: bytes, meter: SizeMeter, contracts: dict[str, Contract]
+        self, llvm: Library, data: bytes, meters: Meters, contracts: dict[str, Contract]
     ) -> None:
         self._llvm = llvm
         self._data = data
-        self._meter = meter
+        self._meters = meters
         self._contracts = contracts
         self._root: Module | None = None
         self._copies = 0
@@ -60,6 +78,10 @@ class Loaded:
             self._llvm.ContextSetDiscardValueNames(self._root.context.ref, True)
         return self._root
 
+    @functools.cached_property
+    def _length(self) -> int:
+        return instruction_count(self.root)
+
     def survey(self) -> Facts:
         module = self.root
         definitions = list(module.definitions())
@@ -72,7 +94,7 @@ class Loaded:
             or any(module.name(f).startswith("llvm.coro.") for f in module.functions()),
         )
 
-    def measure(self, query: Measure) -> Measured:
+    def measure(self, query: Measure) -> Measured | Later:
         if self._copies * len(self._data) > _BYTES_PER_CONTEXT:
             self.close()
         contract = self._contract(query.objective)
@@ -108,24 +130,31 @@ class Loaded:
 
     def _contract(self, objective: Objective) -> Contract:
         if objective not in self._contracts:
-            links = objective == "size"
+            links = objective in ("size", "runtime")
             with contextlib.ExitStack() as stack:
                 reference = None
                 if links or is_fortified(self.root):
                     self._llvm.set_options(())
                     reference = stack.enter_context(self.root.clone())
-                    run_passes(reference, "default<Oz>")
+                    run_passes(reference, *STANDARD[objective])
                 self._contracts[objective] = Contract.of(self.root, reference, links=links)
         return self._contracts[objective]
 
-    def _cost(self, module: Module, contract: Contract, query: Measure) -> Measured:
+    def _cost(self, module: Module, contract: Contract, query: Measure) -> Measured | Later:
         contract.enforce(module)
+        conditions = query.conditions if isinstance(query, MeasureUnder) else PLAIN
+        meters, options = self._meters, query.codegen_options
+        if query.objective == "cycles":
+            estimate = meters.cycles.estimate(module, self._length, conditions.cpu)
+            return lambda: Measured(estimate())
+        if query.objective == "runtime":
+            return Measured(meters.time.against_o3(module, options, self.root, self._data))
         if not query.per_function:
             if query.objective == "size":
-                return Measured(self._meter.total(module, query.codegen_options))
+                return Measured(meters.size.total(module, options, conditions))
             return Measured(instruction_count(module))
         if query.objective == "size":
-            total, sizes = self._meter.by_symbol(module, query.codegen_options)
+            total, sizes = meters.size.by_symbol(module, options, conditions)
             # Mach-O puts an underscore before every name.
             prefix = "_" if "-apple-" in module.triple else ""
             costs = {f: sizes.get(prefix + module.name(f), 0) for f in module.definitions()}

@@ -1,0 +1,47 @@
+"""A build tree holds one build at a time. To time two in turns, their linked files are swapped."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from grace.core.errors import InputError
+from grace.core.shell import Finished
+from grace.project.build import Build
+from grace.tuning.timing import Workload
+
+
+class Snapshots:
+    def __init__(self, build: Build, artifacts: Iterable[Path], scratch: Path) -> None:
+        self._build = build
+        self._scratch = scratch
+        self._files = sorted({p.resolve() for p in (*build.links, *artifacts) if p.is_file()})
+        self._current: Path | None = None
+        if not self._files:
+            raise InputError(
+                "the build does not link through $CC, so name the program that --run starts "
+                "with --artifact"
+            )
+
+    def take(self) -> Workload:
+        """Keep the build as it stands. The result runs the workload on it, whatever stands then."""
+        folder = self._current = Path(tempfile.mkdtemp(dir=self._scratch))
+        for number, file in enumerate(self._files):
+            shutil.copy(file, folder / str(number))
+
+        def workload(timeout_s: float | None) -> Finished:
+            self._put(folder)
+            return self._build.run_workload(timeout_s)
+
+        return workload
+
+    def _put(self, folder: Path) -> None:
+        # A new copy for every run also draws its place in memory, and so its luck, afresh.
+        for number, file in enumerate(self._files):
+            file.unlink(missing_ok=True)
+            shutil.copy(folder / str(number), file)
+
+    def restore(self) -> None:
+        """Put back the files of the last build, which belong with its objects."""
+        if self._current:
+            self._put(self._current)

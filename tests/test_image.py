@@ -1,0 +1,218 @@
+"""The linked image, link-time optimisation, the stack and the price in speed."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import EXAMPLE, ROOT, run, size_of, write_coreset
+
+from grace.cc.command import understand
+from grace.core import stack
+from grace.project.project import tune_project
+from grace.toolchain.image import Sections
+
+THUMB = ("--target=thumbv7em-none-eabi", "-mcpu=cortex-m4")
+SPLIT = ("-ffunction-sections", "-fdata-sections")
+FRAMES = """
+void use(char *), fill(char *);
+static int either(int which) {
+    char b[1024];
+    if (which) { use(b); use(b + 1); return b[5] * b[3]; }
+    fill(b); fill(b + 4); return b[9] - b[1];
+}
+int first(void) { return either(1) + 1; }
+int second(void) { return either(0) + 2; }
+"""
+
+
+@pytest.fixture
+def tools_on_path(llvm, monkeypatch):
+    monkeypatch.setenv("PATH", f"{llvm.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}")
+
+
+def locked():
+    return json.loads(Path("grace.lock").read_text())["units"]
+
+
+@pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="needs qemu-system-arm")
+@pytest.mark.parametrize("lto", ["", "-flto"])
+def test_the_firmware_shrinks_and_passes_its_self_test(llvm, tools_on_path, grace, lto):
+    shutil.copytree(ROOT / "examples" / "firmware", ".", dirs_exist_ok=True)
+    make = f'make -j2 CC="$CC" LTO={lto}'
+    words = ("--check", f"{make} check", "--artifact", "firmware.elf", "--top", "4")
+    done = grace("project", "--build", make, *words, "--refine", "functions")
+    [row] = [line.split() for line in done.stdout.splitlines() if "(flash)" in line]
+    assert int(row[2]) > int(row[3]) == size_of(llvm, "firmware.elf")
+    assert "RAM (data + bss)" in done.stdout and "function (bytes)" in done.stdout
+    assert "-fomit-frame-pointer" in done.stderr and ("-flto" in done.stderr) != bool(lto)
+    tuned, layout = Path("firmware.elf").read_bytes(), Path("firmware.map").read_text()
+    run("make", "clean")
+    run("make", "CC=grace cc clang", f"LTO={lto}", "check")
+    assert Path("firmware.elf").read_bytes() == tuned
+    assert len(Path("firmware.map").read_text().splitlines()) == len(layout.splitlines())
+
+
+@pytest.mark.parametrize("target", [(), THUMB])
+def test_surviving_bytes_are_what_the_linker_keeps(llvm, clang, target):
+    Path("a.c").write_text(
+        "int table[64] = {1}, dead_table[500] = {2};\n"
+        "int dead(int x) { return dead_table[x] * x; }\n"
+        "__attribute__((noinline)) int inner(int x) { return table[x]; }\n"
+        "int root(int x) { return inner(x) + inner(x + 1); }\n"
+    )
+    run(clang, "-Oz", *target, *SPLIT, "-fno-pic", "-c", "a.c")
+    run(llvm.tool("ld.lld"), "--gc-sections", "-e", "root", "a.o", "-o", "image")
+    sections = Sections(Path("a.o").read_bytes())
+    assert sections.used_within() == {"table", "dead_table", "inner"}
+    # The rest is padding, and the unwind tables' own header or end mark.
+    assert 0 <= size_of(llvm, "image") - sections.surviving_bytes(["root"]) <= 40
+    assert size_of(llvm, "a.o") > size_of(llvm, "image") + 2000
+
+
+def test_only_what_survives_the_link_counts(clang, small_coreset):
+    Path("big.c").write_text(
+        EXAMPLE.read_text().replace("int main(", "int unused(") + "int used(void) { return 3; }"
+    )
+    Path("main.c").write_text("int used(void); int main(void) { return used() - 3; }")
+    shutil.copy(EXAMPLE, "other.c")
+    build = (
+        f"for f in big main other; do $CC -Oz {' '.join(SPLIT)} -c $f.c; done; "
+        "rm -f other.a; ar rc other.a other.o; $CC big.o main.o other.a -Wl,--gc-sections -o app"
+    ).replace("$CC -Oz", "$CC -Oz -fvisibility=hidden")
+    result = tune_project(build, artifact="app", refine="none")
+    big = next(record for record in result.units if record.input == "big.c")
+    assert big.baseline < 64 and big.fell_back
+    assert result.artifact.tuned == result.artifact.baseline
+
+
+def test_a_choice_that_enlarges_the_image_is_not_locked(llvm, small_coreset):
+    shutil.copy(EXAMPLE, "console.c")
+    Path("pad.py").write_text(
+        "import os, sys\n"
+        "size = os.path.getsize('console.o')\n"
+        "if not os.path.exists('first'): open('first', 'w').write(str(size))\n"
+        "grown = size != int(open('first').read())\n"
+        "print(f'const char pad[{9000 if grown else 1}] = {{1}};')\n"
+    )
+    build = "$CC -Oz -c console.c && python3 pad.py > pad.c && $CC pad.c console.o -o app"
+    result = tune_project(build, artifact="app", refine="none")
+    assert result.artifact.baseline == result.artifact.tuned == size_of(llvm, "app")
+    assert not result.failed_check and "recipe" not in locked()[0]
+
+
+def test_a_tuned_link_keeps_archives_weak_symbols_and_exports(each_llvm, grace, monkeypatch):
+    monkeypatch.setenv("GRACE_LLVM", str(each_llvm.major))
+    sources = {
+        "console": EXAMPLE.read_text(),
+        "hooks": "#include <stdio.h>\n"
+        "int native(void); int dead(void) { return native(); }\n"
+        '__attribute__((weak)) const char *who(void) { return "weak"; }\n'
+        "int for_plugins(void) { return 5; }\n"
+        "__attribute__((constructor)) static void hello(void) { puts(who()); }\n",
+        # Only dead code refers to it, yet that pulls it in, and with it the strong `who`.
+        "native": 'int native(void) { return 1; } const char *who(void) { return "strong"; }',
+    }
+    for name, text in sources.items():
+        Path(f"{name}.c").write_text(text)
+    archive = f"{each_llvm.tool('llvm-ar')} rcs"
+    link = (
+        "$CC -Oz -flto -fuse-ld=lld -Wl,--whole-archive hooks.a -Wl,--no-whole-archive "
+        "'con sole.o' native.a -Wl,--gc-sections,--export-dynamic-symbol=for_plugins -o app"
+    )
+    build = (
+        "$CC -Oz -flto -c console.c -o 'con sole.o' && $CC -Oz -flto -c hooks.c && "
+        f"$CC -O1 -c native.c && {archive} hooks.a hooks.o && {archive} native.a native.o && {link}"
+    )
+    run("sh", "-c", build, env={**os.environ, "CC": each_llvm.tool("clang")})
+    expected, before = run("./app"), size_of(each_llvm, "app")
+    assert expected.startswith("strong\n")
+
+    words = ("project", "--build", build, "--top", "6", "--refine", "none", "--json")
+    [record] = grace(*words).records
+    assert record["baseline"] == before > record["tuned"] == size_of(each_llvm, "app")
+    assert run("./app") == expected
+    assert "for_plugins" in run(each_llvm.tool("llvm-nm"), "-D", "app")
+    Path("app").unlink()
+    for command in record["replay"]:
+        run(*command)
+    assert size_of(each_llvm, "app") == record["tuned"]
+
+    Path("hooks.c").write_text(sources["hooks"].replace("puts(who())", 'puts("edited")'))
+    run("sh", "-c", build, env={**os.environ, "CC": f"grace-cc {each_llvm.tool('clang')}"})
+    assert run("./app") == expected.replace("strong", "edited")
+    assert "replayed on an edited source" in grace("stats").stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        ("-flto=thin -fuse-ld=lld", "ThinLTO link"),
+        ("-flto", "LTO link without lld"),
+        ("-flto -fuse-ld=lld -r", "LTO link with unusual flags"),
+        ("-flto -fuse-ld=lld -fsanitize=cfi", "sanitizer"),
+        ("-flto --target=riscv32-unknown-elf", "LTO link that is not in a lock file"),
+    ],
+)
+def test_links_that_pass_through(flags, reason):
+    assert understand(["clang", *flags.split(), "a.o", "-o", "app"]) == reason
+
+
+def test_thin_inputs_are_never_merged(grace):
+    Path("a.c").write_text("int f(void); int main(void) { return f(); }")
+    Path("b.c").write_text("int f(void) { return 0; }")
+    build = "$CC -Oz -flto -c a.c && $CC -Oz -flto=thin -c b.c && $CC -flto -fuse-ld=lld a.o b.o"
+    assert "-flto=thin" in grace("project", "--build", build, status=1).stderr
+    assert run("./a.out") == ""
+
+
+def test_frame_growth_is_reported_and_bounded(grace, each_llvm):
+    Path("a.c").write_text(FRAMES)
+    write_coreset(Path("c.json"), ["-inline-threshold=120", "default<Oz>"])
+    words = ("tune", "a.c", "--coreset", "c.json", "--refine", "none", "--llvm", each_llvm.major)
+    flags = ("--json", "--", *THUMB, *SPLIT)
+    [free] = grace(*words, "--max-stack-growth", 5000, *flags).records
+    assert not free["fell_back"] and free["stack_growth"]["first"] >= 1024
+    [bounded] = grace(*words, *flags).records  # bare metal has a limit by default
+    assert bounded["fell_back"] and "stack_growth" not in bounded
+
+
+@pytest.mark.parametrize(
+    ("triple", "expected"),
+    [
+        ("thumbv7em-unknown-none-eabi", True),
+        ("thumbv7em-none-unknown-eabi", True),
+        ("riscv32-unknown-unknown-elf", True),
+        ("aarch64-none-linux-android21", False),
+        ("x86_64-conda-linux-gnu", False),
+        ("wasm32-unknown-unknown", False),
+    ],
+)
+def test_bare_metal(triple, expected):
+    assert stack.is_bare_metal(triple) == expected
+
+
+@pytest.mark.parametrize("command", ["tune", "project"])
+def test_slowdown_is_reported_and_bounded(clang, grace, small_coreset, command):
+    """The workload sleeps for longer whenever it is given anything but the untuned program."""
+    shutil.copy(EXAMPLE, "console.c")
+    run(clang, "-Oz", "-c", "console.c", "-o", "plain.o")
+    run(clang, "plain.o", "-o", "plain")
+    workload = "cmp -s {exe} plain && sleep 0.02 || sleep 0.1"
+    words = {
+        "tune": ("console.c", "--link", f"{clang} {{}} -o {{exe}}", "--run", workload),
+        "project": (
+            *("--build", "$CC -Oz -c console.c && $CC console.o -o app"),
+            *("--run", workload.replace("{exe}", "app")),
+        ),
+    }[command]
+    words = (command, *words, "--refine", "none", "--top", "2")
+    assert "% slower" in grace(*words).stdout
+    [record] = grace(*words, "--max-slowdown", "20%", "--json").records
+    assert record["fell_back"]
+    refused = subprocess.run(
+        ["grace", "tune", "console.c", "--max-slowdown=1"], capture_output=True
+    )
+    assert refused.returncode == 2 and b"needs --run" in refused.stderr
