@@ -43,9 +43,7 @@ def tune_for_speed(
     # Only one is put to the test: with several, the chance of a false claim would add up.
     if recipe := next(filter(checker.accepts, finalists), None):
         try:
-            checker.relink(None)
-            checker.relink(recipe)
-            speedup = clock.compare(checker.workload(recipe), stop)
+            speedup = checker.confirm(recipe, stop)
             winner = Candidate(recipe, speedup.tuned_ns) if speedup.is_significant else None
         except Misbehaved as error:
             checker.rejected[str(error)] += 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from grace.core.errors import InputError
 from grace.core.recipe import Recipe
 from grace.core.shell import Finished, fill, run_shell
+from grace.core.trial import Stop
 from grace.tuning.shipping import Shipper
 from grace.tuning.timing import Clock, Misbehaved, Speedup, Workload
 
@@ -75,10 +76,13 @@ class Checker:
             raise Misbehaved("fails --link")
         return functools.partial(self._run, self._commands.run, recipe)
 
-    def relink(self, recipe: Recipe | None) -> None:
-        """A fresh copy of a program lies elsewhere in memory, so its luck is drawn again."""
-        self._linked.pop(str(recipe), None)
-        self.workload(recipe)
+    def confirm(self, recipe: Recipe, stop: Stop) -> Speedup:
+        """Time fresh copies of both programs: each lies elsewhere in memory, and has new luck."""
+        assert self.clock
+        for fresh in (None, recipe):
+            self._linked.pop(str(fresh), None)
+        self.workload(None)
+        return self.clock.compare(self.workload(recipe), stop)
 
     def speedup(self, recipe: Recipe) -> Speedup | None:
         if self.clock and str(recipe) not in self._speedups:

@@ -1,0 +1,104 @@
+"""Real speed of the kernels under `runtime` and under `cycles`, against clang -O3.
+
+    python benchmarks/kernel_speed.py [--budget 60] [--only gemm,lu]
+    python benchmarks/kernel_speed.py --false-claims 100
+
+Each speed-up is timed here once more, on runs that had no part in the choice. Run it on an idle
+machine. `--false-claims` counts how often a search among copies of the baseline claims a speed-up.
+"""
+
+import argparse
+import shlex
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import measure, print_header, print_row
+
+import grace
+from grace import config
+from grace.api.session import open_engine
+from grace.core.catalogue import O3
+from grace.core.shell import run_shell
+from grace.core.trial import NEVER, Stop
+from grace.toolchain import discovery
+from grace.toolchain.clang import Unit
+from grace.toolchain.route import Route
+from grace.tuning.checking import Checker, Commands
+from grace.tuning.shipping import Shipper
+from grace.tuning.speed import SpeedSearch
+from grace.tuning.timing import Clock
+from grace.tuning.tuner import Strategy
+
+FOLDER = Path(__file__).parent.absolute() / "kernels"
+KERNELS = sorted(path.stem for path in FOLDER.glob("*.c") if path.stem != "driver")
+
+
+def link_command(toolchain, scratch: Path) -> str:
+    """The candidate comes first, so it displaces its untuned twin in the archive."""
+    clang = toolchain.tool("clang")
+    measure([clang, "-O3", "-c", *FOLDER.glob("*.c")], scratch)
+    measure([toolchain.tool("llvm-ar"), "rcs", "all.a", *scratch.glob("*.o")], scratch)
+    return f"{shlex.quote(clang)} -fuse-ld=lld {{}} {shlex.quote(f'{scratch}/all.a')} -o {{exe}}"
+
+
+def retime(link: str, name: str, tuned: Path):
+    def workload(path: Path):
+        measure(["sh", "-c", link.format(path, exe=f"{path}.exe")])
+        return lambda limit: run_shell(f"{path}.exe {name}", None, limit)
+
+    clock = Clock(workload(tuned.with_name(f"{name}.o")), output_varies=False)
+    return clock.compare(workload(tuned), Stop(time.monotonic() + 1.2))
+
+
+def compare(link: str, scratch: Path, options: argparse.Namespace) -> None:
+    print_header("Kernel", "`runtime` pick", "99% interval", "Candidates", "`cycles` pick", "Cycles saved")
+    rows = []
+    for name in options.only.split(","):
+        source, common = FOLDER / f"{name}.c", {"llvm": options.llvm, "no_cache": True}
+        timed = {"link": link, "run": f"{{exe}} {name}", "budget": options.budget}
+        [fast] = grace.tune(source, scratch / "fast.o", objective="runtime", **timed, **common)
+        [short] = grace.tune(source, scratch / "short.o", objective="cycles", **common)
+        speed, predicted = (retime(link, name, Path(r.output)) for r in (fast, short))
+        rows.append((speed.ratio, predicted.ratio, 100 * short.gain))
+        interval = "baseline kept" if fast.fell_back else f"{speed.low:.2f} to {speed.high:.2f}"
+        print_row(name, speed.ratio, interval, fast.evaluations, *rows[-1][1:])
+    speeds, predictions, savings = zip(*rows, strict=True)
+    mean = statistics.geometric_mean
+    print_row("Geometric mean", mean(speeds), "", "", mean(predictions), statistics.fmean(savings))
+
+
+def false_claims(toolchain, link: str, scratch: Path, runs: int) -> None:
+    """The workload is the driver with nothing to do, where noise weighs most."""
+    twins = [(*O3, *["strip-dead-prototypes"] * count) for count in range(1, 9)]
+    strategy = Strategy(twins, (), (), 0, 60)
+    claims = 0
+    with open_engine(config.load({}), toolchain) as engine:
+        route = Route(toolchain, Unit(str(FOLDER / "lu.c"), ("-O3",)))
+        shipper = Shipper(engine, route, "runtime", "lu.c", scratch)
+        checker = Checker(Commands(None, link, "{exe}"), shipper)
+        for _ in range(runs):
+            search = SpeedSearch(shipper, strategy, checker.clock, checker.workload, 2, merge_identical=False)
+            claims += any(checker.confirm(r, NEVER).is_significant for r in search.run(NEVER)[:1])
+    print(f"{claims} of {runs} searches claimed a speed-up")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--llvm", default="18")
+    parser.add_argument("--budget", type=float, default=60)
+    parser.add_argument("--only", default=",".join(KERNELS))
+    parser.add_argument("--false-claims", type=int, metavar="RUNS")
+    options = parser.parse_args()
+    toolchain = discovery.select(options.llvm)
+    with tempfile.TemporaryDirectory() as scratch:
+        link = link_command(toolchain, Path(scratch))
+        if options.false_claims:
+            false_claims(toolchain, link, Path(scratch), options.false_claims)
+        else:
+            compare(link, Path(scratch), options)
+
+
+if __name__ == "__main__":
+    main()
