@@ -53,7 +53,9 @@ def retime(link: str, name: str, tuned: Path):
 
 
 def compare(link: str, scratch: Path, options: argparse.Namespace) -> None:
-    print_header("Kernel", "`runtime` pick", "99% interval", "Candidates", "`cycles` pick", "Cycles saved")
+    print_header(
+        "Kernel", "`runtime` pick", "99% interval", "Candidates", "`cycles` pick", "Cycles saved"
+    )
     rows = []
     for name in options.only.split(","):
         source, common = FOLDER / f"{name}.c", {"llvm": options.llvm, "no_cache": True}
@@ -79,7 +81,9 @@ def false_claims(toolchain, link: str, scratch: Path, runs: int) -> None:
         shipper = Shipper(engine, route, "runtime", "lu.c", scratch)
         checker = Checker(Commands(None, link, "{exe}"), shipper)
         for _ in range(runs):
-            search = SpeedSearch(shipper, strategy, checker.clock, checker.workload, 2, merge_identical=False)
+            search = SpeedSearch(
+                shipper, strategy, checker.clock, checker.workload, 2, merge_identical=False
+            )
             claims += any(checker.confirm(r, NEVER).is_significant for r in search.run(NEVER)[:1])
     print(f"{claims} of {runs} searches claimed a speed-up")
 

@@ -80,7 +80,9 @@ def main() -> None:
     options = parser.parse_args()
     budgets = itertools.cycle(map(float, options.budget.split(",")))
     projects = dict(zip(options.only.split(","), budgets, strict=False))
-    print_header("Target", "LTO", "Project", "Untuned", "Tuned", "Gain", "Trials", "Most frame growth")
+    print_header(
+        "Target", "LTO", "Project", "Untuned", "Tuned", "Gain", "Trials", "Most frame growth"
+    )
     for target, lto in itertools.product(options.targets.split(","), options.lto.split(",")):
         gains = []
         for name, budget in projects.items():
@@ -89,11 +91,15 @@ def main() -> None:
                 check = prepare(name, target, lto, Path(scratch, "tree"))
                 with chdir(Path(scratch, "tree")):
                     build = 'make -f linked.mk -j2 CC="$CC"'
-                    result = tune_project(build, check=check, artifact="app", budget=budget, llvm=options.llvm)
+                    result = tune_project(
+                        build, check=check, artifact="app", budget=budget, llvm=options.llvm
+                    )
             sizes = (result.artifact.baseline, result.artifact.tuned)
             gains.append(gain(*sizes))
             trials = sum(unit.evaluations for unit in result.units)
-            growth = max((n for unit in result.units for n in unit.stack_growth.values()), default=0)
+            growth = max(
+                (n for unit in result.units for n in unit.stack_growth.values()), default=0
+            )
             print_row(target, lto, name, *sizes, gains[-1], trials, growth)
         print_row(target, lto, "Mean", "", "", statistics.fmean(gains), "", "")
 

@@ -7,6 +7,7 @@ libclang-rt-19-dev. Both are trained and timed on the same workload. Run it on a
 """
 
 import argparse
+import functools
 import itertools
 import random
 import shutil
@@ -84,13 +85,13 @@ def main() -> None:
     for name, budget in zip(options.only.split(","), budgets, strict=False):
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
             project = PROJECTS[name]
-            shutil.copytree(fetch(project.package, Path()) / project.folder, ".", dirs_exist_ok=True)
+            shutil.copytree(
+                fetch(project.package, Path()) / project.folder, ".", dirs_exist_ok=True
+            )
             write_text(Path("text"))
             hot = builds(name, toolchain, budget)
-            plain, *others = (
-                lambda limit, line=WORKLOADS[name].format(app=f"./{app}"): run_shell(line, None, limit)  # noqa: B008
-                for app in ("plain", "tuned", "guide")
-            )
+            lines = (WORKLOADS[name].format(app=f"./{app}") for app in ("plain", "tuned", "guide"))
+            plain, *others = (functools.partial(run_shell, line, None) for line in lines)
             clock = Clock(plain, output_varies=False)
             speeds = (clock.compare(other, clock.long_enough()) for other in others)
             print_row(name, *(f"{s.ratio:.3f} ({s.low:.3f} to {s.high:.3f})" for s in speeds), hot)

@@ -34,7 +34,8 @@ def test_tiers_hold_back_the_known_hazards():
     assert {"newgvn", "mergefunc", "iroutliner", "attributor"} <= experimental - stable
     assert not {"lowerinvoke", "loweratomic", "strip", "gvn-sink"} & experimental
     assert "gvn-sink" in catalogue.usable(19, "stable", options=False)
-    assert not {"structurizecfg", "loop-reroll", "internalize"} & set(catalogue.genes())
+    assert not {"structurizecfg", "internalize"} & set(catalogue.genes())
+    assert "loop-reroll" not in catalogue.usable(18, "unsound", options=True)
 
 
 def test_spelling_follows_the_release():

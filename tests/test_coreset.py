@@ -58,7 +58,7 @@ def test_a_reported_pipeline_imports_as_its_genes(tmp_path_factory, genes, major
 
 def test_the_published_coreset_imports_whole(suites):
     coreset, dropped = import_sequences(suites / "published_coreset.txt")
-    assert (len(coreset.sequences), list(dropped)) == (100, ["loop-reroll"])
+    assert (len(coreset.sequences), list(dropped)) == (100, [])
 
 
 @pytest.mark.parametrize(

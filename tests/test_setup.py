@@ -66,7 +66,7 @@ def test_doctor_says_how_to_mend_a_partial_install(grace, clang):
     Path("partial/bin").mkdir(parents=True)
     Path("partial/bin/clang").symlink_to(clang)
     text = grace("doctor", "--llvm", "partial", status=2).stdout
-    assert "lacks the shared libLLVM, opt" in text and "grace toolchain install 18" in text
+    assert "lacks opt" in text and "grace toolchain install 18" in text
 
 
 def test_a_wheel_tunes_outside_the_checkout_without_the_extras(llvm):

@@ -10,9 +10,13 @@ TYPE_CHECKING = False  # importing typing for it would slow every compiler call
 if TYPE_CHECKING:
     from grace.api.corpus import build_corpus, slice_corpus
     from grace.api.features import count_features
+    from grace.api.leakage import find_leakage
     from grace.api.records import Counted, Failed, Tuned
     from grace.api.train import train
     from grace.api.tune import tune
+    from grace.bench.harness import compare_methods
+    from grace.bench.method import Method, Problem
+    from grace.bench.models import train_baselines
     from grace.core.errors import GraceError, ToolchainError, UsageError
     from grace.coreset.format import Coreset
     from grace.project.project import Project, tune_project
@@ -22,14 +26,19 @@ __all__ = [
     "Counted",
     "Failed",
     "GraceError",
+    "Method",
+    "Problem",
     "Project",
     "ToolchainError",
     "Tuned",
     "UsageError",
     "build_corpus",
+    "compare_methods",
     "count_features",
+    "find_leakage",
     "slice_corpus",
     "train",
+    "train_baselines",
     "tune",
     "tune_project",
 ]
@@ -39,6 +48,10 @@ _HOMES = {
     "api.records": ("Counted", "Failed", "Tuned"),
     "api.train": ("train",),
     "api.tune": ("tune",),
+    "api.leakage": ("find_leakage",),
+    "bench.harness": ("compare_methods",),
+    "bench.method": ("Method", "Problem"),
+    "bench.models": ("train_baselines",),
     "core.errors": ("GraceError", "ToolchainError", "UsageError"),
     "coreset.format": ("Coreset",),
     "project.project": ("Project", "tune_project"),

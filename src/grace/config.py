@@ -141,5 +141,8 @@ def resolve(flags: Mapping[str, Any], start: Path = Path()) -> dict[str, tuple[A
     return {n: (_checked(n, value, origin), origin) for n, (value, origin) in found.items()}
 
 
-def load(flags: Mapping[str, Any], start: Path = Path()) -> Settings:
-    return Settings(**{name: value for name, (value, _) in resolve(flags, start).items()})
+def load(
+    flags: Mapping[str, Any], start: Path = Path(), defaults: Mapping[str, Any] | None = None
+) -> Settings:
+    chosen = {name: value for name, (value, _) in resolve(flags, start).items()}
+    return Settings(**{**(defaults or {}), **chosen})

@@ -15,7 +15,11 @@ from grace.core.folders import cache_dir, data_dir
 from grace.toolchain import discovery
 from grace.toolchain.model import TUNING_MAJORS, Toolchain
 
-_EXTRAS = {"train": ("numpy", "autograd", "sklearn", "pypi_simple"), "cluster": ("distributed",)}
+_EXTRAS = {
+    "train": ("numpy", "autograd", "sklearn", "pypi_simple"),
+    "bench": ("optuna", "opentuner", "matplotlib", "jinja2"),
+    "cluster": ("distributed",),
+}
 _PROBES = {
     "C": ("probe.c", "#include <string.h>\nint f(char *s) { return strlen(s) > 1; }\n"),
     "C++": ("probe.cpp", "#include <string>\nint f(std::string &s) { return s.size() > 1; }\n"),
@@ -38,7 +42,10 @@ def examine(settings: Settings) -> Iterator[Finding]:
         yield Finding("problem", "LLVM", str(error))
     else:
         yield Finding("ok", "LLVM", f"{toolchain.version} in {toolchain.prefix}")
-        yield Finding("ok", "libLLVM", str(toolchain.library))
+        if toolchain.library:
+            yield Finding("ok", "libLLVM", str(toolchain.library))
+        else:
+            yield Finding("note", "libLLVM", "none, so each trial starts opt, which is slower")
         for tool in discovery.OBJECT_TOOLS:
             yield Finding("ok", tool, toolchain.tool(tool))
         yield from (_probe(toolchain, language) for language in _PROBES)

@@ -10,7 +10,7 @@ from grace.engine.cache import Cache
 from grace.engine.engine import Engine
 from grace.engine.pool import Backend, LocalPool
 from grace.engine.process import Limits
-from grace.toolchain.model import Toolchain
+from grace.toolchain.model import READING_MAJORS, TUNING_MAJORS, Toolchain
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,12 @@ log = logging.getLogger(__name__)
 def warn_about_tier(settings: Settings) -> None:
     if settings.passes == "unsound":
         log.warning("--passes unsound admits passes that change what a program does; ship nothing")
+
+
+def majors_for(settings: Settings, tools: tuple[str, ...]) -> tuple[int, ...]:
+    """LLVM 10 is never a default, and serves only where nothing but IR is counted."""
+    is_counting = settings.objective == "instcount" and "clang" not in tools
+    return READING_MAJORS if settings.llvm and is_counting else TUNING_MAJORS
 
 
 def require_workload(settings: Settings, run: str | None) -> None:

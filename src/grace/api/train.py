@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from grace import config
-from grace.api.session import missing_extra, open_engine, warn_about_tier
+from grace.api.session import majors_for, missing_extra, open_engine, warn_about_tier
 from grace.core import catalogue
 from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
@@ -25,14 +25,14 @@ from grace.coreset.format import Coreset, CorpusRecord, Training, write_coreset
 from grace.corpus.index import Module, read_index, read_module
 from grace.engine.engine import Engine
 from grace.toolchain import discovery
-from grace.training.plan import ADDITIONS, Addition, Plan
+from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, Addition, Plan
 
 # A long search on a small corpus only learns that corpus by heart.
 _LEAST_EFFORT = 0.25
 _FULL_EFFORT_MODULES = 500
 _VALIDATED = 100
 _NEEDS = {"runtime": ", each a whole program for this machine with `int main(void)`"}
-_TOOLS = {"size": ("llvm-size",), "cycles": ("llvm-mca",)}
+TOOLS = {"size": ("llvm-size",), "cycles": ("llc", "llvm-mca")}
 
 log = logging.getLogger(__name__)
 
@@ -62,11 +62,22 @@ def load_programs(engine: Engine, corpus: Path, modules: Sequence[Module]) -> li
     return programs
 
 
+def features_of(engine: Engine, programs: Sequence[Program]) -> list[tuple[int, ...]]:
+    features = []
+    answers = engine.ask([(program.source, CountFeatures()) for program in programs])
+    for program, answer in zip(programs, answers, strict=True):
+        if not isinstance(answer, Features):
+            raise engine.refusal(program.source, answer)
+        features.append(answer.values)
+    return features
+
+
 def _additions(method: str, without: Sequence[str]) -> frozenset[Addition]:
     if method not in ("grace", "paper"):
         raise UsageError(f"the method must be grace or paper, not {method!r}")
-    if unknown := set(without) - ADDITIONS:
-        raise UsageError(f"--without takes {', '.join(sorted(ADDITIONS))}, not {min(unknown)!r}")
+    if unknown := set(without) - ADDITIONS - PRIORS:
+        known = ", ".join(sorted(ADDITIONS | PRIORS))
+        raise UsageError(f"--without takes {known}, not {min(unknown)!r}")
     return frozenset(a for a in ADDITIONS if method == "grace" and a not in without)
 
 
@@ -81,6 +92,7 @@ def train(
     polish: bool = False,
     start_from: str | None = None,
     sequences: int | None = None,
+    embedding: str = "learned",
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -95,6 +107,8 @@ def train(
         raise UsageError("-k and --effort must be positive")
     if sequences is not None and sequences < k:
         raise UsageError(f"--sequences cannot be less than -k, which is {k}")
+    if embedding not in EMBEDDINGS:
+        raise UsageError(f"--embedding takes {', '.join(EMBEDDINGS)}, not {embedding!r}")
     additions = _additions(method, without)
     seeds = [entry.genes for entry in shipped.find(start_from).sequences] if start_from else []
     warn_about_tier(settings)
@@ -104,7 +118,9 @@ def train(
     effort = effort or min(1.0, max(_LEAST_EFFORT, round(len(modules) / _FULL_EFFORT_MODULES, 2)))
     if output is not None:
         check_writable(Path(output))
-    toolchain = discovery.select(settings.llvm, _TOOLS.get(settings.objective, ()))
+    toolchain = discovery.select(
+        settings.llvm, TOOLS.get(settings.objective, ()), majors_for(settings, ())
+    )
     standard = catalogue.STANDARD[settings.objective]
     command = ["grace", "train", folder.resolve().name, "-o", Path(output or "coreset.json").name]
     command += ["--objective", settings.objective, "-k", str(k), "--effort", f"{effort:g}"]
@@ -112,6 +128,7 @@ def train(
     command += ["--polish"] if polish else []
     command += ["--start-from", Path(start_from).name] if start_from else []
     command += ["--sequences", str(sequences)] if sequences else []
+    command += ["--embedding", embedding] if embedding != "learned" else []
     command += ["--mcpu", settings.mcpu] if settings.mcpu else []
     command += ["--passes", settings.passes, "--seed", str(settings.seed)]
     command += ["--llvm", str(toolchain.major)]
@@ -128,13 +145,8 @@ def train(
                 f"{folder}: {len(board.programs)} usable modules (.ll or .bc) are too few for "
                 f"-k {k}; it takes at least {max(k, 2)}{_NEEDS.get(settings.objective, '')}"
             )
-        features = []
         sources = [program.source for program in board.programs]
-        answers = engine.ask([(source, CountFeatures()) for source in sources])
-        for source, answer in zip(sources, answers, strict=True):
-            if not isinstance(answer, Features):
-                raise engine.refusal(source, answer)
-            features.append(answer.values)
+        features = features_of(engine, board.programs)
         genes = catalogue.usable_for(settings.objective, toolchain.major, settings.passes)
         plan = Plan(
             genes,
@@ -147,6 +159,8 @@ def train(
             polish,
             tuple(catalogue.restrict(seeds, genes)),
             sequences,
+            PRIORS - set(without),
+            embedding,
         )
         instcount = engine.evaluator("instcount")
         entries = trainer.train_sequences(board, features, instcount, plan, progress)

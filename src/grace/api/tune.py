@@ -10,7 +10,7 @@ from grace import config
 from grace.api.inputs import Input, StrPath, gather
 from grace.api.records import Failed, Tuned
 from grace.api.run import Defaults, Run
-from grace.api.session import open_engine, require_workload, warn_about_tier
+from grace.api.session import majors_for, open_engine, require_workload, warn_about_tier
 from grace.api.speed import tune_for_speed
 from grace.config import Settings
 from grace.core import arguments
@@ -139,7 +139,8 @@ def tune(
             report(Failed(item.name, item.fault or ""))
         return records
     tools = (*_tools(settings, items), *(discovery.OBJECT_TOOLS if commands else ()))
-    with open_engine(settings, discovery.select(settings.llvm, tools)) as engine:
+    toolchain = discovery.select(settings.llvm, tools, majors_for(settings, tools))
+    with open_engine(settings, toolchain) as engine:
         # Nothing may compile while something is timed.
         at_once = 1 if run else min(engine.slots, _INPUTS_PER_LOCAL_CORE * settings.slots)
         threads = ThreadPoolExecutor(at_once)

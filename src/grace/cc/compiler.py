@@ -32,7 +32,7 @@ def _ask(compiler: str) -> _Known:
     if reason := discovery.objection(toolchain, ("opt", "llvm-size"), TUNING_MAJORS):
         raise ToolchainError(reason)
     triple = run_tool([compiler, "-dumpmachine"]).strip()
-    return _Known(str(toolchain.prefix), toolchain.version, str(toolchain.library), triple)
+    return _Known(str(toolchain.prefix), toolchain.version, str(toolchain.library or ""), triple)
 
 
 def identify(compiler: str, flags: tuple[str, ...]) -> tuple[Toolchain, str]:
@@ -45,14 +45,16 @@ def identify(compiler: str, flags: tuple[str, ...]) -> tuple[Toolchain, str]:
     memo = cache_dir() / "compilers-1" / hashlib.sha256(identity).hexdigest()[:24]
     try:
         known = read_json(memo, _Known, "compiler record")
-        Path(known.library).stat()
+        Path(known.library or known.prefix).stat()
     except (UsageError, OSError):
         known = _ask(compiler)
         with contextlib.suppress(OSError):
             write_json(memo, known)
     options = (o for o in arguments.options(flags) if o[0].startswith(("--target=", "-target")))
     named = [option[-1].removeprefix("--target=") for option in options]
-    toolchain = Toolchain(Path(known.prefix), known.version, Path(known.library))
+    toolchain = Toolchain(
+        Path(known.prefix), known.version, Path(known.library) if known.library else None
+    )
     return toolchain, _without_vendor(named[-1] if named else known.triple)
 
 

@@ -19,7 +19,7 @@ def _version() -> str:
 
 
 def _build() -> App:
-    from grace.cli import coreset, machine, project, train, tune
+    from grace.cli import bench, coreset, machine, project, train, tune
 
     app = App(
         name="grace",
@@ -33,14 +33,19 @@ def _build() -> App:
         project.cc,
         project.stats,
         train.train,
+        bench.bench,
         machine.doctor,
         machine.config,
     ):
         app.command(command)
     groups: dict[tuple[str, str], dict[str, Callable[..., object]]] = {
-        ("corpus", "Build and slice a training corpus."): {
+        ("corpus", "Build, slice and check a training corpus."): {
             "build": train.build,
             "slice": train.slice_,
+            "leakage": bench.leakage,
+        },
+        ("baselines", "Train the methods that `bench` compares with."): {
+            "train": bench.train_baselines
         },
         ("coreset", "List, show and import coresets."): {
             "list": coreset.list_,

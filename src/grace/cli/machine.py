@@ -17,7 +17,7 @@ def list_toolchains(*, json: Flag = False) -> None:
         if toolchain.major not in READING_MAJORS:
             status = "unsupported release"
         elif toolchain.major not in TUNING_MAJORS:
-            status = "features only"
+            status = "IR counts only"
         else:
             missing = toolchain.missing(discovery.OBJECT_TOOLS)
             status = f"lacks {', '.join(missing)}" if missing else "ready"
@@ -39,7 +39,7 @@ def install(version: str | None = None, /) -> None:
     Parameters
     ----------
     version
-        18 (default), 19 or 22; or 10, for `grace features`.
+        18 (default), 19 or 22; or 10, for the paper's instruction counts.
     """
     from grace.toolchain import managed
 

@@ -28,6 +28,7 @@ def train(
     polish: Flag = False,
     start_from: str | None = None,
     sequences: int | None = None,
+    embedding: str = "learned",
     work_dir: Path | None = None,
     json: Flag = False,
     options: SearchOptions = SearchOptions(),
@@ -48,12 +49,15 @@ def train(
         grace, or paper for the paper's plain method.
     without
         Additions to leave out: racing, complement, generalists, pruning, cost, ordering.
+        For an ablation, also the paper's seeding and pool.
     polish
         Breed the first ten sequences again, as a team. It takes about a third longer.
     start_from
         A coreset whose sequences join the candidates.
     sequences
         Fill the coreset up to this many, with sequences that each win on one program.
+    embedding
+        What to cluster by: learned, or for an ablation features, pca or random.
     work_dir
         Keeps every trial, so that the same command resumes a killed run.
     json
@@ -72,6 +76,7 @@ def train(
             polish=polish,
             start_from=start_from,
             sequences=sequences,
+            embedding=embedding,
             work_dir=work_dir,
             progress=progress,
             **asdict(options),

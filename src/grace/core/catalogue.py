@@ -28,6 +28,7 @@ STANDARD: Mapping[Purpose, Genes] = {
     "link": LTO,
 }
 MAX_LENGTH = 1000
+LEGACY_MAJOR = 10  # its opt takes passes as flags
 
 
 class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -38,6 +39,9 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cost: int = 0
     tier: Tier = "stable"
     since: int = 0
+    until: int = 1000
+    stand_in: str = ""
+    flag: str = ""
     spelled: dict[str, str] = {}
     aliases: tuple[str, ...] = ()
     purposes: tuple[Purpose, ...] = ()
@@ -87,16 +91,18 @@ def usable_for(purpose: Purpose, major: int, tier: Tier) -> Genes:
     return tuple(
         gene.name
         for gene in genes().values()
-        if gene.since <= major
+        if gene.since <= major <= gene.until
+        and not (gene.is_option and major <= LEGACY_MAJOR)
         and TIERS.index(gene.tier) <= TIERS.index(tier)
         and gene.serves(purpose)
     )
 
 
 def restrict(sequences: Iterable[Genes], allowed: Iterable[str]) -> list[Genes]:
-    """Drop the genes that are not allowed, then the sequences that this makes equal."""
-    kept = frozenset(allowed)
-    return list(dict.fromkeys(normal(g for g in genes if g in kept) for genes in sequences))
+    """Replace or drop the genes that are not allowed, then the sequences that this makes equal."""
+    kept, known = frozenset(allowed), genes()
+    replaced = ((g if g in kept else known[g].stand_in for g in s) for s in sequences)
+    return list(dict.fromkeys(normal(g for g in sequence if g in kept) for sequence in replaced))
 
 
 def normal(sequence: Iterable[str]) -> Genes:

@@ -2,13 +2,22 @@
 
 import os
 import re
+import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+# A tool's own process group keeps Ctrl-C from spoiling the output that Ctrl-C asks for. A worker
+# sets this to None, so that its tools end with it.
+process_group: int | None = 0
+
 
 class CommandFailed(Exception):
     """The message is the tool's own first error."""
+
+
+class ToolCrashed(CommandFailed):
+    """A signal ended the tool, which may be the machine's doing."""
 
 
 def first_error(output: str) -> str:
@@ -39,7 +48,6 @@ def tool_output(
     """Return the tool's standard output and error. `given` is its standard input."""
     name = Path(arguments[0]).name
     try:
-        # Its own process group keeps Ctrl-C from spoiling the output that Ctrl-C asks for.
         done = subprocess.run(
             arguments,
             cwd=directory,
@@ -48,12 +56,20 @@ def tool_output(
             encoding="utf-8",
             errors="replace",
             timeout=timeout_s,
-            process_group=0,
+            process_group=process_group,
         )
     except subprocess.TimeoutExpired:
         raise CommandFailed(f"{name} took longer than {timeout_s:.0f} s") from None
     except OSError as error:
         raise CommandFailed(f"cannot run {name}: {error.strerror}: {error.filename}") from None
-    if done.returncode != 0:
-        raise CommandFailed(first_error(done.stderr) or f"{name} exited with {done.returncode}")
+    if done.returncode:
+        raise failure_of(name, done.returncode, done.stderr)
     return done.stdout, done.stderr
+
+
+def failure_of(name: str, status: int, errors: str) -> CommandFailed:
+    cause = first_error(errors)
+    if status > 0:
+        return CommandFailed(cause or f"{name} exited with {status}")
+    ending = f"{name} crashed ({signal.strsignal(-status)})"
+    return ToolCrashed(cause if "error" in cause.lower() else ending)

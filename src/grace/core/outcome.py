@@ -17,6 +17,7 @@ class FunctionCost(msgspec.Struct, frozen=True, array_like=True):
 class Measured(_Record, frozen=True):
     cost: int
     functions: dict[str, FunctionCost] | None = None
+    features: tuple[int, ...] = ()
 
 
 class Invalid(_Record, frozen=True):

@@ -16,6 +16,8 @@ NOTHING = "no-op-module"
 def passes_text(sequence: Genes, major: int) -> str:
     """The passes for `opt -passes=`. Each has its own adaptor: a wrong nesting kills LLVM."""
     passes = (gene for name in sequence if not (gene := catalogue.genes()[name]).is_option)
+    if major <= catalogue.LEGACY_MAJOR:
+        return ",".join(f"-{gene.flag or gene.name}" for gene in passes)
     parts = []
     for is_local, run in itertools.groupby(passes, key=lambda gene: gene.is_function_local):
         text = ",".join(
@@ -37,8 +39,19 @@ def lowering_text(sequence: Genes, needs_lowering: bool) -> str:
 
 
 def pipeline_text(sequence: Genes, major: int, needs_lowering: bool = False) -> str:
+    """For `opt -passes=`; on LLVM 10, a string of flags."""
+    if major <= catalogue.LEGACY_MAJOR:
+        return " ".join(opt_flags(passes_text(sequence, major), major))
     parts = (lowering_text(sequence, needs_lowering), passes_text(sequence, major))
     return ",".join(filter(None, parts)) or NOTHING
+
+
+def opt_flags(passes: str, major: int) -> list[str]:
+    if major > catalogue.LEGACY_MAJOR:
+        return [f"-passes={passes or NOTHING}"]
+    flags = passes.replace(",", " ").split()
+    # A level may be given only once.
+    return [flag for n, flag in enumerate(flags) if flag[:2] != "-O" or flag not in flags[:n]]
 
 
 def options_of(sequence: Genes, kind: str) -> tuple[str, ...]:

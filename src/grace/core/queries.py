@@ -41,13 +41,16 @@ class Conditions(msgspec.Struct, frozen=True, array_like=True):
     """What a cost depends on besides the module.
 
     `linked` counts bytes as they are after a link, which keeps only what the `needed` symbols
-    reach, if they are given. `cpu` is the processor whose cycles are predicted.
+    reach, if they are given. `cpu` is the processor whose cycles are predicted. `counts_debug`
+    counts debug intrinsics, as the paper does. `features` asks for the result's features too.
     """
 
     linked: bool = False
     needed: tuple[str, ...] | None = None
     stack: StackLimit | None = None
     cpu: str | None = None
+    counts_debug: bool = False
+    features: bool = False
 
 
 PLAIN = Conditions()
@@ -57,6 +60,10 @@ class MeasureUnder(Measure, frozen=True):
     """A record of its own, so that a plain `Measure` keeps the cache key of stored runs."""
 
     conditions: Conditions = PLAIN
+
+
+def conditions_of(query: Measure) -> Conditions:
+    return query.conditions if isinstance(query, MeasureUnder) else PLAIN
 
 
 class Audit(_Record, frozen=True):
@@ -109,11 +116,41 @@ class Digest(_Record, frozen=True):
     value: str
 
 
+class Shingle(_Record, frozen=True):
+    pass
+
+
+class Shingles(_Record, frozen=True):
+    """Hashes of the short runs of instructions in a module, with no regard to any name."""
+
+    values: frozenset[int]
+
+
+class ReadClock(_Record, frozen=True):
+    pass
+
+
+class CpuTime(_Record, frozen=True):
+    """Used so far by the worker that answers, and by the tools that it has run."""
+
+    seconds: float
+
+
 class Job(msgspec.Struct, frozen=True, array_like=True):
     digest: str
     data: bytes
     queries: "list[Query]"
 
 
-Query = Measure | MeasureUnder | Audit | Survey | CountFeatures | Slice | Fingerprint
-Answer = Measured | Facts | Features | Slices | Digest | Failure
+Query = (
+    Measure
+    | MeasureUnder
+    | Audit
+    | Survey
+    | CountFeatures
+    | Slice
+    | Fingerprint
+    | Shingle
+    | ReadClock
+)
+Answer = Measured | Facts | Features | Slices | Digest | Shingles | CpuTime | Failure

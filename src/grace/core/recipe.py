@@ -34,7 +34,7 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         stem = pipeline.pipeline_text(self.genes, major, needs_lowering)
         active = [tail for tail in self.tails if tail.genes]
         if not active:
-            return [[*options, f"-passes={stem}"]]
+            return [[*options, *pipeline.opt_flags(stem, major)]]
         runs = []
         masked: list[Tail] = []
         for tail in [*active, None]:

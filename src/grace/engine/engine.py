@@ -17,6 +17,7 @@ from grace.core.queries import (
     WORKER_REVISION,
     Answer,
     Conditions,
+    CpuTime,
     Facts,
     Measure,
     MeasureUnder,
@@ -30,7 +31,7 @@ from grace.engine.pool import Backend
 from grace.toolchain.model import Toolchain
 
 # These depend on the clock, the limits or the machine, so they are never stored.
-_TRANSIENT = (Crashed, TimedOut, OutOfMemory, Skipped)
+_TRANSIENT = (Crashed, TimedOut, OutOfMemory, Skipped, CpuTime)
 _ROWS_PER_COMMIT = 2000
 T = TypeVar("T")
 _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)

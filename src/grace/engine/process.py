@@ -1,5 +1,6 @@
 """One worker process, seen from its parent: started on demand, and again after each death."""
 
+import contextlib
 import os
 import signal
 import socket
@@ -66,7 +67,8 @@ class _Process:
         return first_error(tail.decode(errors="replace"))
 
     def kill(self) -> None:
-        self.popen.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, signal.SIGKILL)  # with any tool that it has started
         self.popen.communicate()
         self.connection.close()
         self._errors.close()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 from grace.llvm.door import Ref
 from grace.llvm.module import Module, Rejected
@@ -52,9 +53,13 @@ def is_local(module: Module, symbol: Ref) -> bool:
     return module.llvm.GetLinkage(symbol) in (_INTERNAL, _PRIVATE)
 
 
+def checks_a_size(name: str) -> bool:
+    return name.endswith("_chk") and name not in _UNSIZED
+
+
 def _fortified(module: Module) -> dict[Ref, str]:
     names = ((f, module.name(f)) for f in module.functions() if module.llvm.IsDeclaration(f))
-    return {f: name for f, name in names if name.endswith("_chk") and name not in _UNSIZED}
+    return {f: name for f, name in names if checks_a_size(name)}
 
 
 def is_fortified(module: Module) -> bool:
@@ -79,6 +84,27 @@ def live_checks(module: Module) -> Counter[str]:
     )
 
 
+class Surface(Protocol):
+    """What the rest of the program sees of a module, be it parsed or text."""
+
+    def exports(self) -> frozenset[str]: ...
+    def imports(self) -> frozenset[str]: ...
+    def live_checks(self) -> Counter[str]: ...
+
+
+class _Parsed(NamedTuple):
+    module: Module
+
+    def exports(self) -> frozenset[str]:
+        return exports(self.module)
+
+    def imports(self) -> frozenset[str]:
+        return imports(self.module)
+
+    def live_checks(self) -> Counter[str]:
+        return live_checks(self.module)
+
+
 @dataclass(frozen=True)
 class Contract:
     exports: frozenset[str]
@@ -87,22 +113,31 @@ class Contract:
 
     @classmethod
     def of(cls, original: Module, reference: Module | None, *, links: bool) -> "Contract":
+        return cls.between(
+            _Parsed(original), _Parsed(reference) if reference else None, links=links
+        )
+
+    @classmethod
+    def between(cls, original: Surface, reference: Surface | None, *, links: bool) -> "Contract":
         """`reference` is the module after -Oz or -O3, the standard for checks and imports.
 
         Programs rely on it removing references that nothing defines, such as a C99 `inline`
         function or a call under `if (0)`. The C++ library does define its own.
         """
         if reference is None:
-            return cls(exports(original), Counter(), frozenset())
-        vanished = imports(original) - imports(reference) if links else frozenset()
+            return cls(original.exports(), Counter(), frozenset())
+        vanished = original.imports() - reference.imports() if links else frozenset()
         unsafe = frozenset(n for n in vanished if not n.startswith(("_ZNS", "_ZNKS", "_ZSt")))
-        return cls(exports(original), live_checks(reference), unsafe)
+        return cls(original.exports(), reference.live_checks(), unsafe)
 
     def enforce(self, module: Module) -> None:
         module.verify()
-        if lost := self.exports - exports(module):
+        self.enforce_on(_Parsed(module))
+
+    def enforce_on(self, surface: Surface) -> None:
+        if lost := self.exports - surface.exports():
             raise Rejected(f"loses the symbol {min(lost)}")
-        if self.checks and (unchecked := self.checks - live_checks(module)):
+        if self.checks and (unchecked := self.checks - surface.live_checks()):
             raise Rejected(f"loses a call of {min(unchecked)}")
-        if self.vanished_imports and (needed := self.vanished_imports & imports(module)):
+        if self.vanished_imports and (needed := self.vanished_imports & surface.imports()):
             raise Rejected(f"needs {min(needed)}, which the standard pipeline does not")

@@ -16,8 +16,9 @@ def _length(module: Module, function: Ref) -> int:
     return count
 
 
-def instruction_count(module: Module) -> int:
-    return sum(_length(module, f) for f in module.functions()) - len(module.debug_calls())
+def instruction_count(module: Module, *, with_debug: bool = False) -> int:
+    total = sum(_length(module, f) for f in module.functions())
+    return total if with_debug else total - len(module.debug_calls())
 
 
 def function_counts(module: Module) -> dict[Ref, int]:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from grace.core.catalogue import LEGACY_MAJOR
 from grace.core.errors import ToolchainError
 
 TUNING_MAJORS = (18, 19, 22)
-READING_MAJORS = (10, *TUNING_MAJORS)  # LLVM 10 serves `grace features` only
+READING_MAJORS = (LEGACY_MAJOR, *TUNING_MAJORS)  # LLVM 10 serves for counting in IR only
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Toolchain:
         """Tells two builds of one release apart, wherever they are installed."""
         return f"{self.version} {self.library.stat().st_size if self.library else 0}"
 
+    @property
+    def runs_passes_in_process(self) -> bool:
+        """Otherwise every trial starts an `opt`."""
+        return bool(self.library) and self.major > LEGACY_MAJOR
+
     def find(self, tool: str) -> Path | None:
         # A prefix such as /usr may hold several releases, so the numbered name is the safer one.
         paths = (self.prefix / "bin" / name for name in (f"{tool}-{self.major}", tool))
@@ -36,8 +42,9 @@ class Toolchain:
         raise ToolchainError(self.complaint([name]))
 
     def missing(self, tools: tuple[str, ...]) -> list[str]:
-        absent = [tool for tool in dict.fromkeys(tools) if not self.find(tool)]
-        return absent if self.library else ["the shared libLLVM", *absent]
+        stand_ins: tuple[str, ...] = () if self.runs_passes_in_process else ("opt",)
+        stand_ins += ("llc",) if stand_ins and "llvm-size" in tools else ()
+        return [tool for tool in dict.fromkeys((*tools, *stand_ins)) if not self.find(tool)]
 
     def complaint(self, missing: list[str]) -> str:
         return (

@@ -86,4 +86,9 @@ def find_priors(board: Scoreboard, graph: Graph, plan: Plan, progress: Progress)
     candidates = race([], entrants, sample, fitness, keep=_TOP, first_round=plan.first_round(24))
     progress("scoring candidates", 1, 1)
     pool = tuple(gene for genes in candidates for gene in genes)
+    if "pool" not in plan.priors:
+        pool = plan.genes
+    if "seeding" not in plan.priors:
+        rng = plan.rng("no seeding")
+        candidates = [normal(rng.choices(plan.genes, k=len(genes))) for genes in candidates]
     return Priors(graph, candidates, tuple(dict.fromkeys(pool)) if plan.starts_from_oz else pool)

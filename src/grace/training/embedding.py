@@ -16,6 +16,7 @@ from autograd.misc.optimizers import adam
 from autograd.scipy.special import logsumexp
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler, normalize
@@ -23,16 +24,16 @@ from threadpoolctl import threadpool_limits
 
 from grace.core.outcome import Measured
 from grace.core.trial import Evaluator, Program, Trial
+from grace.training.network import Layers, feature_shares, forward, new_layers
 from grace.training.scoreboard import Matrix
 
 LEVELS = tuple((f"default<O{level}>",) for level in "123sz")
-_TOTAL_INSTRUCTIONS = 51
+_COMPONENTS = 8
 _ENCODER = (64, 32)
 _PROJECTION = (32, 16)
 _TAU = 0.2
 _BATCH = 128
 _STEPS = 600
-Layers = list[tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -71,44 +72,42 @@ def nt_xent(projected: Any, tau: float = _TAU) -> Any:
     return anp.mean(others - anp.sum(similarity * partners, axis=1))
 
 
-def _forward(layers: Layers, values: Any) -> Any:
-    for weights, bias in layers[:-1]:
-        values = anp.maximum(0, anp.dot(values, weights) + bias)
-    weights, bias = layers[-1]
-    return anp.dot(values, weights) + bias
-
-
-def _layers(inputs: int, widths: tuple[int, ...], rng: np.random.Generator) -> Layers:
-    shapes = zip((inputs, *widths), widths, strict=False)
-    return [(rng.normal(0, (2 / a) ** 0.5, (a, b)), np.zeros(b)) for a, b in shapes]
+def embedding_of(kind: str, features: Matrix, responses: Matrix, seed: int) -> Matrix:
+    """The learned embedding, or one of the plainer ones that it is compared with."""
+    if kind == "learned":
+        return embed(features, responses, seed)
+    if kind == "random":
+        return np.random.default_rng(seed).normal(size=(len(features), _ENCODER[-1]))
+    inputs = StandardScaler().fit_transform(feature_shares(features))
+    components = min(_COMPONENTS, *inputs.shape)
+    return np.array(
+        PCA(components, random_state=seed).fit_transform(inputs) if kind == "pca" else inputs
+    )
 
 
 def embed(features: Matrix, responses: Matrix, seed: int) -> Matrix:
-    totals = features[:, [_TOTAL_INSTRUCTIONS]]
-    shares = features / totals
-    shares[:, _TOTAL_INSTRUCTIONS] = np.log(totals[:, 0])  # its share is always one
-    inputs = StandardScaler().fit_transform(shares)
+    inputs = StandardScaler().fit_transform(feature_shares(features))
     partner = positives(responses)
     rng = np.random.default_rng(seed)
 
     def loss(networks: tuple[Layers, Layers], step: int) -> Any:
         anchors = rng.choice(len(inputs), min(_BATCH, len(inputs)), replace=False)
         batch = inputs[np.concatenate([anchors, partner[anchors]])]
-        return nt_xent(_forward(networks[1], _forward(networks[0], batch)))
+        return nt_xent(forward(networks[1], forward(networks[0], batch)))
 
-    start = (_layers(inputs.shape[1], _ENCODER, rng), _layers(_ENCODER[-1], _PROJECTION, rng))
+    start = (new_layers(inputs.shape[1], _ENCODER, rng), new_layers(_ENCODER[-1], _PROJECTION, rng))
     encoder, _ = adam(grad(loss), start, num_iters=_STEPS, step_size=2e-3)
-    embeddings: Matrix = normalize(_forward(encoder, inputs))
+    embeddings: Matrix = normalize(forward(encoder, inputs))
     return embeddings
 
 
 def cluster_programs(
-    features: Matrix, responses: Matrix, k: int, seed: int, neighbours: int
+    features: Matrix, responses: Matrix, k: int, seed: int, neighbours: int, kind: str = "learned"
 ) -> list[Cluster]:
     # Threads sum in varying order, and one rounding error can move a program to another cluster.
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct programs than k
-        embeddings = embed(features, responses, seed)
+        embeddings = embedding_of(kind, features, responses, seed)
         means = KMeans(k, n_init=4, random_state=seed).fit(embeddings)
         distances = means.transform(embeddings)
     clusters = []

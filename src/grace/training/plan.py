@@ -10,6 +10,9 @@ from grace.core.queries import Objective
 
 Addition = Literal["racing", "complement", "generalists", "pruning", "cost", "ordering"]
 ADDITIONS: frozenset[Addition] = frozenset(get_args(Addition))
+# The paper's own parts that an ablation may leave out or swap.
+PRIORS = frozenset({"seeding", "pool"})
+EMBEDDINGS = ("learned", "features", "pca", "random")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Plan:
     polish: bool = False
     seeds: tuple[Genes, ...] = ()
     sequences: int | None = None
+    priors: frozenset[str] = PRIORS
+    embedding: str = "learned"
 
     @property
     def standard(self) -> Genes:

@@ -4,6 +4,7 @@ Breeding one for each of a thousand clusters, and scoring it everywhere, takes m
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,13 +18,13 @@ from grace.training.scoreboard import Scoreboard, run_searches
 _PARENTS = 3
 _BROOD = 16
 _KEPT = 2
-_MOST_ROUNDS = 12
+_MOST_ROUNDS = 8
 
 
 def breed_specialists(
     board: Scoreboard, head: Sequence[Genes], plan: Plan, progress: Progress
 ) -> list[Genes]:
-    """Those that add most on their own program come first, round by round."""
+    """Those that add most on their own program come first, round by round, then the runners-up."""
     wanted = (plan.sequences or 0) - len(head)
     if wanted <= 0:
         return []
@@ -55,4 +56,10 @@ def breed_specialists(
         found |= dict.fromkeys(sequence for _, sequence in ranking)
         if len(found) >= wanted:
             break
+    # A small program soon has nothing left to gain, but its runners-up may win on a larger one.
+    queues = [
+        sorted((s for s in gains if s not in head and gains[s] >= max(0, *column)), key=lambda s: -gains[s])
+        for gains, column in zip(known, columns, strict=True)
+    ]
+    found |= dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*queues))))
     return list(found)[:wanted]

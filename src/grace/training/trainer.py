@@ -57,7 +57,9 @@ def train_sequences(
     responses = response_vectors(instcount, board.programs)
     neighbours = min(_NEIGHBOURS, len(board.programs) // 3)
     matrix = np.array(features, dtype=np.float64)
-    clusters = cluster_programs(matrix, responses, plan.k, plan.seed % 2**32, neighbours)
+    clusters = cluster_programs(
+        matrix, responses, plan.k, plan.seed % 2**32, neighbours, plan.embedding
+    )
     progress("clustering", 1, 1)
 
     evolution = Evolution(board, priors, plan, progress)

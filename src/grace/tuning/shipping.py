@@ -38,6 +38,7 @@ class Terms:
     max_stack_growth: int | None = None
     frames: dict[str, int] | None = None
     mcpu: str | None = None
+    counts_debug: bool = False
 
 
 class Shipper:
@@ -106,6 +107,7 @@ class Shipper:
             needed=None if needed is None else tuple(sorted(needed)),
             stack=StackLimit(self._growth or 0, self.frames(None)) if limited else None,
             cpu=self._cpu,
+            counts_debug=self._terms.counts_debug,
         )
 
     @property
@@ -124,7 +126,9 @@ class Shipper:
         recipe = self.resolved(recipe)
         if self.objective == "instcount" and recipe and not recipe.tails:
             trial = Trial(self.program, recipe.genes, exact=True)
-            return _cost_of(self._engine.evaluator("instcount", stop).measure([trial])[0])
+            return _cost_of(
+                self._engine.evaluator("instcount", stop, self.conditions).measure([trial])[0]
+            )
         return self._stored("cost", recipe, int, lambda: self._built_cost(recipe, stop))
 
     def _stored(self, what: str, recipe: Recipe | None, shape: type[T], find: Callable[[], T]) -> T:

@@ -67,9 +67,12 @@ class Tuner:
         """`shipping_s` is a guess at the time that building one candidate takes."""
         if not self._shipper.program.facts.functions:
             return
-        # llvm-mca gives no figure for a single function.
+        # llvm-mca gives no figure for a single function, and LLVM 10 cannot mask one.
+        is_legacy = self._shipper.route.toolchain.major <= catalogue.LEGACY_MAJOR
         by_function = (
-            "functions" in self._strategy.refinements and self._shipper.objective != "cycles"
+            "functions" in self._strategy.refinements
+            and self._shipper.objective != "cycles"
+            and not is_legacy
         )
         self._search_until(2 * shipping_s, 1)
         self._try_coreset()

@@ -18,15 +18,17 @@ from typing import TypeVar
 
 import msgspec
 
-from grace.core import queries
-from grace.core.commands import CommandFailed
-from grace.core.outcome import Invalid
+from grace.core import commands, queries
+from grace.core.commands import CommandFailed, ToolCrashed
+from grace.core.outcome import Crashed, Invalid
 from grace.features import autophase
 from grace.llvm.door import Library
 from grace.llvm.module import Rejected
 from grace.objectives.contract import Contract
 from grace.toolchain.model import Toolchain
 from grace.worker.loaded import Later, Loaded, Meters
+from grace.worker.plain import Plain
+from grace.worker.shingles import shingles
 from grace.worker.slicing import slices
 
 _PROGRAMS_PARSED = 2
@@ -36,7 +38,7 @@ _encode = msgspec.msgpack.Encoder().encode
 T = TypeVar("T")
 
 
-def answer(loaded: Loaded, query: queries.Query) -> queries.Answer | Later:
+def answer(loaded: Loaded | Plain, query: queries.Query) -> queries.Answer | Later:
     match query:
         case queries.Measure():
             return loaded.measure(query)
@@ -44,41 +46,57 @@ def answer(loaded: Loaded, query: queries.Query) -> queries.Answer | Later:
             return loaded.audit(query)
         case queries.Survey():
             return loaded.survey()
+        case queries.ReadClock():
+            used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+            return queries.CpuTime(sum(usage.ru_utime + usage.ru_stime for usage in used))
         case queries.CountFeatures():
             with loaded.fresh() as module:
                 return queries.Features(autophase(module))
-        case queries.Slice():
-            return queries.Slices(tuple(slices(loaded.root, query)))
-        case queries.Fingerprint():
-            with loaded.root.clone() as module:
-                module.llvm.SetSourceFileName(module.ref, b"", 0)
-                return queries.Digest(hashlib.sha256(module.bitcode()).hexdigest())
+        case queries.Shingle():
+            with loaded.fresh() as module:
+                return queries.Shingles(shingles(module))
+    if isinstance(loaded, Plain):
+        raise Rejected("making a corpus needs the shared libLLVM of a release after 10")
+    if isinstance(query, queries.Slice):
+        return queries.Slices(tuple(slices(loaded.root, query)))
+    with loaded.root.clone() as module:
+        module.llvm.SetSourceFileName(module.ref, b"", 0)
+        return queries.Digest(hashlib.sha256(module.bitcode()).hexdigest())
 
 
-def serve(connection: Connection, llvm: Library, meters: Meters) -> None:
-    decoder = msgspec.msgpack.Decoder(queries.Job)
-    programs: dict[str, Loaded] = {}
+def _loader(toolchain: Toolchain) -> Callable[[queries.Job], Loaded | Plain]:
+    llvm = Library(str(toolchain.library)) if toolchain.library else None
+    meters = Meters.of(toolchain)
     # A contract takes a run of -Oz to draw up, so it outlives the parsed module.
     contracts_of: Callable[[str], dict[str, Contract]]
     contracts_of = functools.lru_cache(_CONTRACTS_KEPT)(lambda digest: {})
+    if llvm and toolchain.runs_passes_in_process:
+        return lambda job: Loaded(llvm, job.data, meters, contracts_of(job.digest))
+    return lambda job: Plain(toolchain, llvm, job.data, contracts_of(job.digest))
+
+
+def serve(connection: Connection, load: Callable[[queries.Job], Loaded | Plain]) -> None:
+    decoder = msgspec.msgpack.Decoder(queries.Job)
+    programs: dict[str, Loaded | Plain] = {}
     while True:
         job = decoder.decode(connection.recv_bytes())
-        loaded = programs.pop(job.digest, None)
-        loaded = loaded or Loaded(llvm, job.data, meters, contracts_of(job.digest))
+        loaded = programs.pop(job.digest) if job.digest in programs else load(job)
         programs[job.digest] = loaded
         if len(programs) > _PROGRAMS_PARSED:
             programs.pop(next(iter(programs))).close()
         _answer_all(connection, loaded, job.queries)
 
 
-def _attempt(find: Callable[[], T]) -> T | Invalid:
+def _attempt(find: Callable[[], T]) -> T | Invalid | Crashed:
     try:
         return find()
+    except ToolCrashed as error:
+        return Crashed(str(error))
     except (Rejected, CommandFailed) as error:
         return Invalid(str(error))
 
 
-def _answer_all(connection: Connection, loaded: Loaded, asked: list[queries.Query]) -> None:
+def _answer_all(connection: Connection, loaded: Loaded | Plain, asked: list[queries.Query]) -> None:
     """An answer that is cheaper in a batch is held back, with a sign that its query is done."""
     held: list[queries.Answer | Later] = []
     due = 0.0
@@ -100,17 +118,18 @@ def die_with_parent() -> None:
 
     A watching thread would do too, but its mere presence slows malloc, and so LLVM, by a tenth.
     """
-    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpgrp())  # the whole group, with any tool in it
     fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def main() -> None:
     descriptor, memory_mb, prefix, version, library = sys.argv[1:]
-    toolchain = Toolchain(Path(prefix), version, Path(library))
+    toolchain = Toolchain(Path(prefix), version, Path(library) if library else None)
+    commands.process_group = None
     die_with_parent()
     connection = Connection(int(descriptor))
     try:
-        llvm = Library(library)
+        load = _loader(toolchain)
     except OSError as error:
         sys.exit(f"error: {error}")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -118,7 +137,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (int(memory_mb) << 20,) * 2)
     with contextlib.suppress(EOFError, ConnectionError):
         connection.send_bytes(b"ready")
-        serve(connection, llvm, Meters.of(toolchain))
+        serve(connection, load)
     os._exit(0)  # LLVM's destructors only waste time
 
 

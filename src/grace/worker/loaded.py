@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from grace.core.catalogue import STANDARD
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import PLAIN, Audit, Facts, Measure, MeasureUnder, Objective
+from grace.core.queries import Audit, Conditions, Facts, Measure, Objective, conditions_of
 from grace.core.recipe import MASKING_ATTRIBUTES
+from grace.features import autophase
 from grace.llvm.door import Library
 from grace.llvm.machine import infer_data_layout, run_passes
 from grace.llvm.module import Context, Module
@@ -45,6 +46,7 @@ class Loaded:
         self._meters = meters
         self._contracts = contracts
         self._root: Module | None = None
+        self._keeps_debug = False
         self._copies = 0
         # The results of the last trial's stages. Trials come sorted, so no others are of use.
         self._path: list[tuple[tuple[tuple[str, ...], str], Module]] = []
@@ -74,7 +76,8 @@ class Loaded:
         if self._root is None:
             self._root = self._parse()
             infer_data_layout(self._root)
-            self._llvm.StripModuleDebugInfo(self._root.ref)
+            if not self._keeps_debug:
+                self._llvm.StripModuleDebugInfo(self._root.ref)
             self._llvm.ContextSetDiscardValueNames(self._root.context.ref, True)
         return self._root
 
@@ -95,8 +98,10 @@ class Loaded:
         )
 
     def measure(self, query: Measure) -> Measured | Later:
-        if self._copies * len(self._data) > _BYTES_PER_CONTEXT:
+        keeps_debug = conditions_of(query).counts_debug
+        if self._copies * len(self._data) > _BYTES_PER_CONTEXT or keeps_debug != self._keeps_debug:
             self.close()
+            self._keeps_debug = keeps_debug
         contract = self._contract(query.objective)
         self._llvm.set_options(query.opt_options)
         if not query.exact:
@@ -142,7 +147,14 @@ class Loaded:
 
     def _cost(self, module: Module, contract: Contract, query: Measure) -> Measured | Later:
         contract.enforce(module)
-        conditions = query.conditions if isinstance(query, MeasureUnder) else PLAIN
+        conditions = conditions_of(query)
+        result = self._measured(module, query, conditions)
+        if not conditions.features:
+            return result
+        cost = (result() if callable(result) else result).cost
+        return Measured(cost, features=autophase(module))
+
+    def _measured(self, module: Module, query: Measure, conditions: Conditions) -> Measured | Later:
         meters, options = self._meters, query.codegen_options
         if query.objective == "cycles":
             estimate = meters.cycles.estimate(module, self._length, conditions.cpu)
@@ -152,7 +164,7 @@ class Loaded:
         if not query.per_function:
             if query.objective == "size":
                 return Measured(meters.size.total(module, options, conditions))
-            return Measured(instruction_count(module))
+            return Measured(instruction_count(module, with_debug=conditions.counts_debug))
         if query.objective == "size":
             total, sizes = meters.size.by_symbol(module, options, conditions)
             # Mach-O puts an underscore before every name.

@@ -1,0 +1,159 @@
+"""`grace bench`, the plain back end and the leakage scan, on real LLVM."""
+
+import csv
+import json
+import re
+import shutil
+import signal
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from support import CASES, EXAMPLE, ROOT, count_after, front_end, run, wait_for
+
+from grace.core import catalogue
+from grace.core.outcome import Invalid, Measured
+from grace.core.trial import Source, Trial
+from grace.coreset import shipped
+from grace.toolchain import discovery
+from grace.toolchain.model import READING_MAJORS
+
+KERNELS = ROOT / "benchmarks" / "kernels"
+OWN_METHOD = """
+import grace
+
+class Greedy(grace.Method):
+    def search(self, problem):
+        for gene in problem.genes * 2:
+            problem.scores([(*problem.standard, gene)])
+"""
+
+
+@pytest.fixture
+def small_suites(llvm):
+    for suite, names in (("=one", ("lu", "bfs")), ("<b>two", ("gemm", "search"))):
+        Path("suites", suite).mkdir(parents=True)
+        for name in names:
+            front_end(llvm, KERNELS / f"{name}.c", Path("suites", suite, f"{name}.ll"), "-g")
+
+
+def test_a_comparison_with_its_report(llvm, grace, small_suites):
+    Path("mine.py").write_text(OWN_METHOD)
+    Path("suites/=one/broken.ll").write_text("not IR")
+    methods = ["oz", "o3", "grace", "RIO", "mine.py:Greedy", "coreset:instcount"]
+    words = ("bench", "suites", "--methods", ",".join(methods), "--evaluations", 6, "-o", "run")
+    *records, failure = grace(*words, "--json", status=1).records
+    assert failure["input"] == "=one/broken.ll" and len(records) == 4 * len(methods)
+    for record in records:
+        assert record["evaluations"] == (1 if record["method"] in ("oz", "o3") else 6)
+        assert record["baseline"] == count_after(llvm, f"suites/{record['program']}", "default<Oz>")
+        assert record["tuned"] == min(record["baseline"], record["best_before_fallback"])
+    page = Path("run/report.html").read_text()
+    assert "&lt;b&gt;two" in page and "<b>" not in page and "protocol.</strong>" not in page
+    assert [source[:5] for source in re.findall(r'(?:src|href)="(.*?)"', page)] == ["data:"] * 2
+    with Path("run/records.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == len(records) + 4 and "'=one/lu.ll" in {row["program"] for row in rows}
+    assert "choose another -o" in grace(*words, "--seed", 1, status=2).stderr
+
+
+def test_the_papers_protocol_counts_debug_calls_and_has_no_fallback(llvm, grace, small_suites):
+    Path("strip.txt").write_text("--Oz --strip\n")
+    grace("coreset", "import", "strip.txt", "-o", "strip.json")
+    words = ("bench", "suites", "--methods", "o3,coreset:strip.json", "--per-suite", 1, "--json")
+    sound = grace(*words).records
+    paper = grace(*words, "--protocol", "paper", "-o", "run").records
+    assert all(p["baseline"] > s["baseline"] for p, s in zip(paper, sound, strict=True))
+    assert [record["tuned"] for record in paper[2:]] == [record["baseline"] for record in sound[2:]]
+    assert all(record["tuned"] == record["best_before_fallback"] for record in paper)
+    assert Path("run/report.html").read_text().index("paper's protocol") < 1500
+
+
+def test_a_killed_run_resumes(grace, small_suites):
+    words = ["bench", "suites", "--methods", "rio", "--evaluations", "4", "-j", "1", "--json"]
+    process = subprocess.Popen(["grace", *words, "-o", "run"], stderr=subprocess.DEVNULL)
+    journal = Path("run/records.jsonl")
+    wait_for(lambda: journal.exists() and journal.read_text().count("\n") >= 2)
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    before = journal.read_text()
+    journal.write_text(before + '{"method": "ri')
+    resumed, fresh = grace(*words, "-o", "run").records, grace(*words).records
+    assert journal.read_text().startswith(before) and journal.read_text().count("\n") == 8
+    assert [r | {"seconds": 0} for r in resumed] == [r | {"seconds": 0} for r in fresh]
+
+
+def test_a_learned_method_trains_and_runs(grace, small_suites):
+    assert "needs a model" in grace("bench", "suites", "--methods", "autophase", status=2).stderr
+    grace("baselines", "train", "suites", "-o", "models", "--methods", "autophase", "--effort", 1e-9)
+    words = ("bench", "suites", "--methods", "autophase", "--models", "models", "--per-suite", 1)
+    assert [r["evaluations"] for r in grace(*words, "--evaluations", 50, "--json").records] == [50, 50]
+    assert "trained for another" in grace(*words, "--passes", "experimental", status=2).stderr
+
+
+@pytest.mark.parametrize("objective", ["size", "cycles"])
+def test_other_objectives_are_measured_as_tune_measures_them(grace, small_suites, objective):
+    words = ("--objective", objective, "--json")
+    [first, _] = grace("bench", "suites", "--methods", "grace", "--evaluations", 3, "--per-suite", 1, *words).records
+    [tuned] = grace("tune", f"suites/{first['program']}", "--top", 1, "--refine", "none", *words).records
+    assert first["baseline"] == tuned["baseline"] and first["evaluations"] == 3
+
+
+def test_the_plain_back_end_agrees_with_the_fast_one(each_llvm, engine_for, load):
+    fast, plain = engine_for(each_llvm), engine_for(replace(each_llvm, library=None))
+    for path, flags in ((EXAMPLE, ("-g",)), (CASES / "invoke.cpp", ()), (CASES / "fortify.c", ("-D_FORTIFY_SOURCE=2",))):
+        program = load(fast, path, *flags)
+        assert plain.load([program.source])[0].facts == program.facts
+        sequences = [("sroa",), *(entry.genes for entry in shipped.find("instcount").sequences[:2])]
+        trials = [Trial(program, s, exact=True, per_function=True) for s in sequences]
+        assert plain.evaluator("instcount").measure(trials) == fast.evaluator("instcount").measure(trials)
+
+
+def test_a_toolchain_with_no_shared_library_tunes(llvm, grace, small_coreset):
+    Path("bare/bin").mkdir(parents=True)
+    for tool in ("clang", "opt", "llc", "llvm-size"):
+        Path("bare/bin", tool).symlink_to(llvm.tool(tool))
+    [record] = grace("tune", EXAMPLE, "--llvm", "bare", "--refine", "none", "--json").records
+    assert record["tuned"] < record["baseline"] and record["failures"] == 0
+
+
+def test_llvm_10_runs_every_gene_and_the_shipped_coreset(engine_for):
+    engine = engine_for(discovery.select("10", (), READING_MAJORS))
+    text = b"define i32 @f(i32 %x) {\n  %p = alloca i32\n  store i32 %x, i32* %p\n"
+    text += b"  %y = load i32, i32* %p\n  ret i32 %y\n}\n"
+    program, broken = engine.load([Source("f.ll", text), Source("b.ll", b"define")])
+    assert "b.ll: 1:7" in str(broken)
+    genes = catalogue.usable(10, "unsound", options=True)
+    coreset = catalogue.restrict((e.genes for e in shipped.find("instcount").sequences[:12]), genes)
+    groups = [("sroa", *genes[start : start + 10]) for start in range(0, len(genes), 10)]
+    outcomes = engine.evaluator("instcount").measure([Trial(program, s) for s in (*coreset, *groups)])
+    assert {type(outcome) for outcome in outcomes} == {Measured}
+
+
+def test_the_published_coreset_gives_the_published_counts(grace, suites):
+    grace("coreset", "import", suites / "published_coreset.txt", "-o", "published.json")
+    with (suites / "published_coreset_llvm10.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["input"] != row["input_with_debug"]]
+    row = min(rows, key=lambda row: int(row["input_with_debug"]))
+    Path("one", row["program"]).parent.mkdir(parents=True)
+    shutil.copy(suites / "llvm10" / row["program"], Path("one", row["program"]))
+    words = ("bench", "one", "--llvm", 10, "--methods", "coreset:published.json", "--json")
+    [paper] = grace(*words, "--protocol", "paper").records
+    [sound] = grace(*words, "--passes", "experimental").records
+    found = (paper["baseline"], paper["tuned"], sound["baseline"], sound["best_before_fallback"])
+    assert found == tuple(int(row[k]) for k in ("oz_with_debug", "best_as_published", "oz", "best_sound"))
+
+
+def test_leakage_sees_through_renaming_and_small_edits(llvm, grace):
+    for folder in ("train", "test"):
+        Path(folder).mkdir()
+    renamed = re.sub(r"\b(main|i|n|line)\b", r"other_\1", EXAMPLE.read_text())
+    Path("copy.c").write_text(f"int added(int x) {{ return x * 7; }}\n{renamed}")
+    front_end(llvm, EXAMPLE, Path("test/console.ll"), "-g")
+    front_end(llvm, Path("copy.c"), Path("train/copy.bc"))
+    front_end(llvm, KERNELS / "search.c", Path("train/other.bc"))
+    [pair] = grace("corpus", "leakage", "train", "test", "--json").records
+    assert (pair["train"], pair["test"]) == ("train/copy.bc", "test/console.ll")
+    assert 0.95 < pair["similarity"] < 1
+    assert "1 pairs at 80%" in grace("corpus", "leakage", "train", "test").stdout
