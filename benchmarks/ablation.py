@@ -1,27 +1,75 @@
-"""What each addition to the paper's method brings, on the held-out packages of a corpus.
+"""What each part of the method brings, on the held-out packages of a corpus.
 
-    python benchmarks/ablation.py CORPUS_DIR WORK_DIR [-k 10] [--effort 0.15]
+    python benchmarks/ablation.py CORPUS_DIR WORK_DIR [--parts additions,paper,k,refinements]
 
+`additions` leaves out each addition to the paper's method, and `paper` each of its own parts.
 "Cost" is the time of the passes that the coreset runs, shared prefixes counted once, in runs of
-default<Oz>.
+default<Oz>. "Silhouette" says how well the clusters separate programs by their response to passes.
 """
 
 import argparse
 import statistics
 from pathlib import Path
 
+import numpy as np
 from measuring import print_header, print_row
+from sklearn.metrics import silhouette_score
 
 import grace
+from grace import config
+from grace.api.session import open_engine
+from grace.api.train import features_of, load_programs
 from grace.core import catalogue
 from grace.coreset.format import Coreset
 from grace.corpus.index import read_index
-from grace.training.plan import ADDITIONS
+from grace.toolchain import discovery
+from grace.training.embedding import cluster_programs, response_vectors
+from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS
+
+COMMON = {"objective": "instcount", "llvm": 18}
 
 
 def pass_cost(coreset: Coreset) -> float:
     prefixes = {e.genes[:n] for e in coreset.sequences for n in range(1, len(e.genes) + 1)}
     return catalogue.cost(prefix[-1] for prefix in prefixes)
+
+
+def held_out_gain(corpus: Path, **settings) -> float:
+    held_out = [corpus / m.path for m in read_index(corpus).modules if m.validation]
+    return 100 * statistics.fmean(r.gain for r in grace.tune(held_out, **{**COMMON, **settings}))
+
+
+def compare(variants: dict[str, dict], options: argparse.Namespace) -> None:
+    print_header(
+        "Method", "Gain", "Gain of the first 3", "Cost", "Median length", "Training trials"
+    )
+    for name, variant in variants.items():
+        path = options.work_dir / f"{name}.json"
+        settings = {"k": options.k, "effort": options.effort, **COMMON, **variant}
+        coreset = grace.train(options.corpus, path, work_dir=options.work_dir, **settings)
+        print_row(
+            name,
+            coreset.training.validation_gain,
+            held_out_gain(options.corpus, coreset=path, top=3, refine="none"),
+            pass_cost(coreset),
+            statistics.median_low(len(entry.genes) for entry in coreset.sequences),
+            coreset.training.trials,
+        )
+
+
+def clustering(corpus: Path, k: int) -> None:
+    with open_engine(config.load({}), discovery.select("18")) as engine:
+        programs = load_programs(
+            engine, corpus, [m for m in read_index(corpus).modules if not m.validation]
+        )
+        features = np.array(features_of(engine, programs), dtype=np.float64)
+        responses = response_vectors(engine.evaluator("instcount"), programs)
+    print_header("Clustered by", "Silhouette")
+    for kind in EMBEDDINGS:
+        labels = np.zeros(len(programs), dtype=int)
+        for label, cluster in enumerate(cluster_programs(features, responses, k, 0, 0, kind)):
+            labels[cluster.members] = label
+        print_row(kind, float(silhouette_score(responses, labels, metric="cosine")))
 
 
 def main() -> None:
@@ -30,34 +78,25 @@ def main() -> None:
     parser.add_argument("work_dir", type=Path)
     parser.add_argument("-k", type=int, default=10)
     parser.add_argument("--effort", type=float, default=0.15)
+    parser.add_argument("--parts", default="additions,paper,k,refinements")
+    parser.add_argument("--ks", default="10,30,100,300,1000", help="each needs as many modules")
     options = parser.parse_args()
-    held_out = [options.corpus / m.path for m in read_index(options.corpus).modules if m.validation]
-    variants = {"all additions": {}, "the paper's method": {"method": "paper"}}
-    variants |= {f"without {name}": {"without": [name]} for name in sorted(ADDITIONS)}
-    common = {"objective": "instcount", "llvm": 18}
-    print_header(
-        "Method", "Gain", "Gain of the first 3", "Cost", "Median length", "Training trials"
-    )
-    for name, variant in variants.items():
-        path = options.work_dir / f"{name}.json"
-        coreset = grace.train(
-            options.corpus,
-            path,
-            k=options.k,
-            effort=options.effort,
-            work_dir=options.work_dir,
-            **common,
-            **variant,
+    parts, paper = options.parts.split(","), {"method": "paper"}
+    if "additions" in parts:
+        variants = {"all additions": {}, "the paper's method": paper}
+        compare(variants | {f"without {n}": {"without": [n]} for n in sorted(ADDITIONS)}, options)
+    if "paper" in parts:
+        clustering(options.corpus, options.k)
+        variants = {f"clustered by {kind}": {"embedding": kind, **paper} for kind in EMBEDDINGS}
+        compare(
+            variants | {f"without {n}": {"without": [n], **paper} for n in sorted(PRIORS)}, options
         )
-        head = grace.tune(held_out, coreset=path, top=3, refine="none", **common)
-        print_row(
-            name,
-            coreset.training.validation_gain,
-            100 * statistics.fmean(record.gain for record in head),
-            pass_cost(coreset),
-            statistics.median_low(len(entry.genes) for entry in coreset.sequences),
-            coreset.training.trials,
-        )
+    if "k" in parts:
+        compare({f"k = {k}": {"k": int(k)} for k in options.ks.split(",")}, options)
+    if "refinements" in parts:
+        print_header("After the shipped coreset's first 10", "Gain")
+        for name in ("none", *config.REFINEMENTS, "all"):
+            print_row(name, held_out_gain(options.corpus, top=10, refine=name))
 
 
 if __name__ == "__main__":

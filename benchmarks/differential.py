@@ -25,6 +25,8 @@ from pathlib import Path
 from measuring import GRACE, measure, print_header, print_row
 
 from grace.core import catalogue, pipeline
+from grace.core.commands import CommandFailed, run_tool
+from grace.core.recipe import Recipe
 from grace.coreset import shipped
 from grace.llvm.door import Library
 from grace.llvm.jit import loaded_main
@@ -32,18 +34,41 @@ from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context
 from grace.toolchain import discovery
 from grace.toolchain.clang import Unit
+from grace.toolchain.route import Route
 
 # Packed structs make Csmith's own pointers misaligned, which is undefined.
-CSMITH = "--no-argc --no-packed-struct --max-funcs 3 --max-block-depth 3 --max-array-dim 2"
-FLAGS = ("-w", "-I/usr/include/csmith")
-LEVELS = {"size-x86-64": "-Oz", "size-thumb": "-Oz", "instcount": "-O2", "cycles": "-O2", "speed": "-O3"}
-SIZES = range(6_000, 30_000)
+CSMITH = (
+    "--no-argc --no-packed-struct --no-hash-value-printf --max-funcs 2 --max-block-depth 3 "
+    "--max-array-dim 2 --max-array-len-per-dim 4"
+)
+FLAGS = (
+    "-w",
+    "-I/usr/include/csmith",
+    "-DCSMITH_MINIMAL",
+    f"-I{Path(__file__).parent.absolute() / 'csmith'}",
+)
+LEVELS = {
+    "size-x86-64": "-Oz",
+    "size-thumb": "-Oz",
+    "instcount": "-O2",
+    "cycles": "-O2",
+    "speed": "-O3",
+}
+CPP = Path(__file__).parent.parent / "tests" / "cases" / "language.cpp"
+CPP_OUTPUT = "+70 9 +4 -4 100 +6 -6 -1 +8 -8 -70 grave 63 s 7 ~ ~ ~ ~"
+SIZES = range(4_000, 12_000)
 
 
 @functools.cache
 def toolchain_of(release: str):
     toolchain = discovery.select(release)
-    return toolchain, Library(str(toolchain.library))
+    llvm = Library(str(toolchain.library))
+    with Context(llvm) as context:  # what LLVM sets up on first use, each fork then inherits
+        module = context.parse(b"define i32 @main() { ret i32 0 }")
+        run_passes(module, "default<O2>")
+        with loaded_main(llvm, emit_object(module)) as main:
+            main()
+    return toolchain, llvm
 
 
 def outcome(release: str, bitcode: bytes, genes: tuple, limit_s: float = 2) -> str:
@@ -88,7 +113,9 @@ def as_shipped(release: str, source: Path) -> str:
     return f"ran {done.stdout.strip()}"
 
 
-def examine(release: str, number: int, share: list, options: argparse.Namespace) -> tuple[Counter, list]:
+def examine(
+    release: str, number: int, share: list, options: argparse.Namespace
+) -> tuple[Counter, list]:
     clang = toolchain_of(release)[0].tool("clang")
     counts, mismatches = Counter(), []
     rng = random.Random(f"{options.seed} {release} {number}")
@@ -123,6 +150,21 @@ def examine(release: str, number: int, share: list, options: argparse.Namespace)
     return counts, mismatches
 
 
+def examine_cpp(release: str, level: str, genes: tuple) -> tuple[Counter, list]:
+    """With stock tools, since exceptions need a real link."""
+    route = Route(toolchain_of(release)[0], Unit(str(CPP), (level, "-std=c++20")))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            for command in route.replay(Recipe(genes), True, f"{scratch}/a.o", ".o"):
+                run_tool(command)
+        except CommandFailed:
+            return Counter(refused=1), []
+        measure([route.clang, "--driver-mode=g++", "a.o"], scratch)
+        done = subprocess.run(["timeout", "10", f"{scratch}/a.out"], capture_output=True, text=True)
+    wrong = done.stdout.strip() != CPP_OUTPUT
+    return Counter(cpp=1), [(release, CPP.name, level, " ".join(genes))] * wrong
+
+
 def shares(major: int, programs: int, size: int) -> list[list]:
     """Half of each program's sequences come from `cycles`, half from the others, each in turn."""
     allowed = {g for p in ("size", "runtime") for g in catalogue.usable_for(p, major, "stable")}
@@ -133,7 +175,10 @@ def shares(major: int, programs: int, size: int) -> list[list]:
     for pool in pools:
         random.Random(major).shuffle(pool)
     half = size // 2
-    return [[pool[at % len(pool)] for pool in pools for at in range(n * half, (n + 1) * half)] for n in range(programs)]
+    return [
+        [pool[at % len(pool)] for pool in pools for at in range(n * half, (n + 1) * half)]
+        for n in range(programs)
+    ]
 
 
 def main() -> None:
@@ -142,24 +187,36 @@ def main() -> None:
     parser.add_argument("--programs", type=int, default=100, help="for each release")
     parser.add_argument("--sequences", type=int, default=68, help="for each program")
     parser.add_argument("--refined", type=int, default=6)
+    parser.add_argument("--cpp", type=int, default=60, help="sequences for the C++ program")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--keep", type=Path, help="a folder for the programs that show a mismatch")
     options = parser.parse_args()
-    print_header("LLVM", "Programs", "Pairs run", "Refused by LLVM", "Refined and shipped", "Mismatches")
+    print_header(
+        "LLVM",
+        "Programs",
+        "Pairs run",
+        "Refused by LLVM",
+        "Refined and shipped",
+        "C++ pairs",
+        "Mismatches",
+    )
     wrong = 0
     for release in options.llvm.split(","):
         totals, mismatches = Counter(), []
         # A pool for each release, since two of them cannot share a process.
         with ProcessPoolExecutor(options.jobs) as pool:
             parts = enumerate(shares(int(release), options.programs, options.sequences))
-            for future in [pool.submit(examine, release, n, share, options) for n, share in parts]:
+            futures = [pool.submit(examine, release, n, share, options) for n, share in parts]
+            [for_cpp] = shares(int(release), 1, options.cpp)
+            futures += [pool.submit(examine_cpp, release, *sequence) for sequence in for_cpp]
+            for future in futures:
                 counts, found = future.result()
                 totals += counts
                 mismatches += found
                 for mismatch in found:
                     print("mismatch:", *mismatch, file=sys.stderr, flush=True)
-        figures = (totals[name] for name in ("pairs", "refused", "refined"))
+        figures = (totals[name] for name in ("pairs", "refused", "refined", "cpp"))
         print_row(release, options.programs, *figures, len(mismatches))
         wrong += len(mismatches)
     sys.exit(bool(wrong))

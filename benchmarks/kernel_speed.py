@@ -62,10 +62,11 @@ def compare(link: str, scratch: Path, options: argparse.Namespace) -> None:
         timed = {"link": link, "run": f"{{exe}} {name}", "budget": options.budget}
         [fast] = grace.tune(source, scratch / "fast.o", objective="runtime", **timed, **common)
         [short] = grace.tune(source, scratch / "short.o", objective="cycles", **common)
-        speed, predicted = (retime(link, name, Path(r.output)) for r in (fast, short))
-        rows.append((speed.ratio, predicted.ratio, 100 * short.gain))
-        interval = "baseline kept" if fast.fell_back else f"{speed.low:.2f} to {speed.high:.2f}"
-        print_row(name, speed.ratio, interval, fast.evaluations, *rows[-1][1:])
+        predicted = retime(link, name, Path(short.output))
+        speed = None if fast.fell_back else retime(link, name, Path(fast.output))
+        rows.append((speed.ratio if speed else 1.0, predicted.ratio, 100 * short.gain))
+        interval = f"{speed.low:.2f} to {speed.high:.2f}" if speed else "baseline kept"
+        print_row(name, rows[-1][0], interval, fast.evaluations, *rows[-1][1:])
     speeds, predictions, savings = zip(*rows, strict=True)
     mean = statistics.geometric_mean
     print_row("Geometric mean", mean(speeds), "", "", mean(predictions), statistics.fmean(savings))

@@ -12,7 +12,6 @@ from grace import config
 from grace.api.session import open_engine
 from grace.core.trial import Source
 from grace.toolchain import discovery
-from grace.toolchain.model import TUNING_MAJORS
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -36,7 +35,7 @@ def llvm():
     return discovery.select("18")
 
 
-@pytest.fixture(scope="session", params=TUNING_MAJORS)
+@pytest.fixture(scope="session", params=[18, 19, 22])
 def each_llvm(request):
     return discovery.select(str(request.param))
 

@@ -1,9 +1,10 @@
 """Programs print the same after tuning with the shipped coresets as before."""
 
+import sys
 from pathlib import Path
 
 import pytest
-from support import CASES, output_of, run
+from support import CASES, ROOT, output_of, run
 
 import grace
 
@@ -45,3 +46,11 @@ def test_the_twelve_chstone_programs(llvm, suites, objective):
     for record in records:
         before = output_of(llvm, "-w", Path(record.input))
         assert before and output_of(llvm, "-w", record.output) == before, record.input
+
+
+@pytest.mark.skipif(not Path("/usr/include/csmith").is_dir(), reason="needs Csmith")
+def test_a_slice_of_differential_testing(each_llvm):
+    script = ROOT / "benchmarks" / "differential.py"
+    words = ("--programs", 2, "--sequences", 16, "--refined", 0, "--cpp", 4, "--jobs", 1)
+    table = run(sys.executable, script, "--llvm", each_llvm.major, *words)
+    assert table.splitlines()[-1] == f"| {each_llvm.major} | 2 | 32 | 0 | 0 | 4 | 0 |"

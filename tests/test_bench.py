@@ -1,7 +1,6 @@
 """`grace bench`, the plain back end and the leakage scan, on real LLVM."""
 
 import csv
-import json
 import re
 import shutil
 import signal
@@ -10,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import CASES, EXAMPLE, ROOT, count_after, front_end, run, wait_for
+from support import CASES, EXAMPLE, ROOT, count_after, front_end, wait_for
 
 from grace.core import catalogue
-from grace.core.outcome import Invalid, Measured
+from grace.core.outcome import Measured
 from grace.core.trial import Source, Trial
 from grace.coreset import shipped
 from grace.toolchain import discovery
@@ -86,28 +85,43 @@ def test_a_killed_run_resumes(grace, small_suites):
 
 def test_a_learned_method_trains_and_runs(grace, small_suites):
     assert "needs a model" in grace("bench", "suites", "--methods", "autophase", status=2).stderr
-    grace("baselines", "train", "suites", "-o", "models", "--methods", "autophase", "--effort", 1e-9)
+    grace(
+        "baselines", "train", "suites", "-o", "models", "--methods", "autophase", "--effort", 1e-9
+    )
     words = ("bench", "suites", "--methods", "autophase", "--models", "models", "--per-suite", 1)
-    assert [r["evaluations"] for r in grace(*words, "--evaluations", 50, "--json").records] == [50, 50]
+    assert [r["evaluations"] for r in grace(*words, "--evaluations", 50, "--json").records] == [
+        50,
+        50,
+    ]
     assert "trained for another" in grace(*words, "--passes", "experimental", status=2).stderr
 
 
 @pytest.mark.parametrize("objective", ["size", "cycles"])
 def test_other_objectives_are_measured_as_tune_measures_them(grace, small_suites, objective):
     words = ("--objective", objective, "--json")
-    [first, _] = grace("bench", "suites", "--methods", "grace", "--evaluations", 3, "--per-suite", 1, *words).records
-    [tuned] = grace("tune", f"suites/{first['program']}", "--top", 1, "--refine", "none", *words).records
+    [first, _] = grace(
+        "bench", "suites", "--methods", "grace", "--evaluations", 3, "--per-suite", 1, *words
+    ).records
+    [tuned] = grace(
+        "tune", f"suites/{first['program']}", "--top", 1, "--refine", "none", *words
+    ).records
     assert first["baseline"] == tuned["baseline"] and first["evaluations"] == 3
 
 
 def test_the_plain_back_end_agrees_with_the_fast_one(each_llvm, engine_for, load):
     fast, plain = engine_for(each_llvm), engine_for(replace(each_llvm, library=None))
-    for path, flags in ((EXAMPLE, ("-g",)), (CASES / "invoke.cpp", ()), (CASES / "fortify.c", ("-D_FORTIFY_SOURCE=2",))):
+    for path, flags in (
+        (EXAMPLE, ("-g",)),
+        (CASES / "invoke.cpp", ()),
+        (CASES / "fortify.c", ("-D_FORTIFY_SOURCE=2",)),
+    ):
         program = load(fast, path, *flags)
         assert plain.load([program.source])[0].facts == program.facts
         sequences = [("sroa",), *(entry.genes for entry in shipped.find("instcount").sequences[:2])]
         trials = [Trial(program, s, exact=True, per_function=True) for s in sequences]
-        assert plain.evaluator("instcount").measure(trials) == fast.evaluator("instcount").measure(trials)
+        assert plain.evaluator("instcount").measure(trials) == fast.evaluator("instcount").measure(
+            trials
+        )
 
 
 def test_a_toolchain_with_no_shared_library_tunes(llvm, grace, small_coreset):
@@ -127,7 +141,9 @@ def test_llvm_10_runs_every_gene_and_the_shipped_coreset(engine_for):
     genes = catalogue.usable(10, "unsound", options=True)
     coreset = catalogue.restrict((e.genes for e in shipped.find("instcount").sequences[:12]), genes)
     groups = [("sroa", *genes[start : start + 10]) for start in range(0, len(genes), 10)]
-    outcomes = engine.evaluator("instcount").measure([Trial(program, s) for s in (*coreset, *groups)])
+    outcomes = engine.evaluator("instcount").measure(
+        [Trial(program, s) for s in (*coreset, *groups)]
+    )
     assert {type(outcome) for outcome in outcomes} == {Measured}
 
 
@@ -142,13 +158,15 @@ def test_the_published_coreset_gives_the_published_counts(grace, suites):
     [paper] = grace(*words, "--protocol", "paper").records
     [sound] = grace(*words, "--passes", "experimental").records
     found = (paper["baseline"], paper["tuned"], sound["baseline"], sound["best_before_fallback"])
-    assert found == tuple(int(row[k]) for k in ("oz_with_debug", "best_as_published", "oz", "best_sound"))
+    assert found == tuple(
+        int(row[k]) for k in ("oz_with_debug", "best_as_published", "oz", "best_sound")
+    )
 
 
 def test_leakage_sees_through_renaming_and_small_edits(llvm, grace):
     for folder in ("train", "test"):
         Path(folder).mkdir()
-    renamed = re.sub(r"\b(main|i|n|line)\b", r"other_\1", EXAMPLE.read_text())
+    renamed = re.sub(r"\b(main|i|line|script)\b", r"other_\1", EXAMPLE.read_text())
     Path("copy.c").write_text(f"int added(int x) {{ return x * 7; }}\n{renamed}")
     front_end(llvm, EXAMPLE, Path("test/console.ll"), "-g")
     front_end(llvm, Path("copy.c"), Path("train/copy.bc"))

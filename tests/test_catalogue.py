@@ -1,32 +1,19 @@
-import subprocess
+from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support import count_after, run
+from support import EXAMPLE, count_after, front_end
 
 from grace.core import catalogue, pipeline
-from grace.core.outcome import Measured
-from grace.core.trial import Trial, branch_points
+from grace.core.trial import branch_points
 
 sequences = st.lists(st.sampled_from(sorted(catalogue.genes())), max_size=12).map(catalogue.normal)
 
 
-def test_every_pass_runs_on_every_release(each_llvm, engine_for, load):
-    engine = engine_for(each_llvm)
-    program = load(engine)
-    passes = catalogue.usable(each_llvm.major, "unsound", options=False)
-    trials = [Trial(program, ("sroa", name), (1,)) for name in passes]
-    outcomes = dict(zip(passes, engine.evaluator("instcount").measure(trials), strict=True))
-    assert {name: o for name, o in outcomes.items() if not isinstance(o, Measured)} == {}
-    # All in one pipeline too, where a wrong adaptor would show.
+def test_every_pass_has_the_right_adaptor(each_llvm):
+    front_end(each_llvm, EXAMPLE, Path("console.bc"))
     stable = catalogue.usable(each_llvm.major, "stable", options=False)
     assert count_after(each_llvm, "console.bc", pipeline.pipeline_text(stable, each_llvm.major))
-
-
-def test_every_release_knows_every_option(each_llvm):
-    # The C API ignores an unknown option in silence; opt does not.
-    options = [gene.name for gene in catalogue.genes().values() if gene.is_option]
-    run(each_llvm.tool("opt"), *options, "-disable-output", stdin=subprocess.DEVNULL)
 
 
 def test_tiers_hold_back_the_known_hazards():

@@ -45,7 +45,9 @@ def program(number):
 def best_cost(name, encoding, model, seed):
     tally = Tally(LIMIT)
     counted = Counted(Planted(), tally, frozenset(GENES))
-    problem = Problem(program(0), "instcount", GENES, catalogue.OZ, 96, seed, counted, counted, features)
+    problem = Problem(
+        program(0), "instcount", GENES, catalogue.OZ, 96, seed, counted, counted, features
+    )
     registry.find(name)(encoding, model).search(problem)
     assert tally.evaluations <= LIMIT
     return min(tally.costs.values())
@@ -58,7 +60,10 @@ def chance(encoding):
 @pytest.mark.parametrize("encoding", ["mask", "ordered"])
 @pytest.mark.parametrize("name", ["ga", "tpe", "opentuner", "boca", "comptuner"])
 def test_a_searcher_beats_random_search(name, encoding):
-    costs = [best_cost(name, encoding, None, seed) for seed in range(2 if name in ("boca", "comptuner") else 4)]
+    costs = [
+        best_cost(name, encoding, None, seed)
+        for seed in range(2 if name in ("boca", "comptuner") else 4)
+    ]
     assert statistics.fmean(costs) < chance(encoding)
 
 
@@ -70,12 +75,15 @@ def test_random_search_beats_one_random_guess(encoding):
 
 
 @pytest.mark.parametrize(
-    ("name", "effort"), [("pdcat", 0.1), ("autophase", 0.002), ("coreset-nvp", 0.02), ("cfsat", 0.001)]
+    ("name", "effort"),
+    [("pdcat", 0.1), ("autophase", 0.002), ("coreset-nvp", 0.02), ("cfsat", 0.001)],
 )
 def test_a_learned_method_beats_random_search(name, effort):
     method = registry.find(name)
     board = scoreboard(Planted(), [program(n) for n in range(16)])
-    learnt = method.learn(Lessons(board, Planted(), [features()] * 16, GENES, catalogue.OZ, effort, 0))
+    learnt = method.learn(
+        Lessons(board, Planted(), [features()] * 16, GENES, catalogue.OZ, effort, 0)
+    )
     model = msgspec.json.decode(msgspec.json.encode(learnt), type=method.model_type)
     for encoding in method.encodings:
         costs = [best_cost(name, encoding, model, seed) for seed in range(5)]

@@ -16,12 +16,14 @@ from grace.core.shell import Finished
 from grace.core.trial import NEVER, Trial
 from grace.coreset import shipped
 from grace.objectives.runtime import O3_COST
+from grace.project.heat import hot_units
 from grace.tuning.timing import Clock, Speedup
 
 TIMED = ROOT / "corpus" / "timed"
 # A call of puts marks the one build that a workload should treat specially: -O3 removes it.
 MARKED = """
 int puts(const char *);
+void hello(void) { puts("hello"); }
 static int zero(int x) { return x - x; }
 int work(int x) { if (zero(x) * x) puts("marked"); return x + 1; }
 """
@@ -54,7 +56,9 @@ def test_the_interval_is_the_sign_tests():
 @pytest.fixture
 def marked():
     Path("work.c").write_text(MARKED)
-    write_coreset(Path("c.json"), ["mem2reg"], ["mem2reg", "strip-dead-prototypes"], ["default<O3>"])
+    write_coreset(
+        Path("c.json"), ["mem2reg"], ["mem2reg", "strip-dead-prototypes"], ["default<O3>"]
+    )
     return ("--objective", "runtime", "--coreset", "c.json", "--refine", "none")
 
 
@@ -65,7 +69,9 @@ def test_a_faster_candidate_ships_with_its_interval(grace, marked):
     assert 1 < record["speedup"]["low"] <= record["baseline"] / record["tuned"] + 0.001
     assert b"marked" in Path("work.o").read_bytes()
     # Two of the three have the code of another, and are never run.
-    assert len(Path("runs").read_text().split()) == 2 + 2 * 3 + 1 + 1 + 2 * record["speedup"]["pairs"]
+    assert (
+        len(Path("runs").read_text().split()) == 2 + 2 * 3 + 1 + 1 + 2 * record["speedup"]["pairs"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,7 +84,9 @@ def test_a_faster_candidate_ships_with_its_interval(grace, marked):
         ("echo other", ("--output-varies",), None),
     ],
 )
-def test_a_candidate_that_behaves_otherwise_is_rejected(clang, grace, marked, workload, words, reason):
+def test_a_candidate_that_behaves_otherwise_is_rejected(
+    clang, grace, marked, workload, words, reason
+):
     line = f"if {IS_MARKED} {{}}; then {workload}; else sleep 0.02; fi"
     command = ("tune", "work.c", "-o", "work.o", *marked, "--run", line, *words, "--json")
     [record] = grace(*command).records
@@ -157,7 +165,9 @@ def test_training_times_main_and_refuses_a_wrong_result(llvm, load, engine_for):
     text = Path("lookup.c").read_text().replace("int main(", "int printed(")
     own = "int printf(const char *f, ...) { __builtin_va_list a; __builtin_va_start(a, f); "
     own += "return seen = __builtin_va_arg(a, int); }"
-    Path("lookup.c").write_text(f"{text}\nint seen;\n{own}\nint main(void) {{ printed(); return seen; }}")
+    Path("lookup.c").write_text(
+        f"{text}\nint seen;\n{own}\nint main(void) {{ printed(); return seen; }}"
+    )
     engine = engine_for(llvm)
     lookup, fir = (load(engine, p, "-O3") for p in (Path("lookup.c"), TIMED / "signal" / "fir.c"))
     trials = [Trial(fir, catalogue.O3), Trial(fir, ()), Trial(lookup, ("newgvn", *catalogue.O3))]
@@ -169,10 +179,16 @@ def test_training_times_main_and_refuses_a_wrong_result(llvm, load, engine_for):
 def stock_cycles(toolchain, path, cpu):
     target = ("-mtriple=x86_64", f"-mcpu={cpu}")
     assembly = run(toolchain.tool("llc"), *target, path, "-o", "-")
-    return int(re.search(r"Total Cycles: +(\d+)", run(toolchain.tool("llvm-mca"), *target, input=assembly))[1])
+    return int(
+        re.search(
+            r"Total Cycles: +(\d+)", run(toolchain.tool("llvm-mca"), *target, input=assembly)
+        )[1]
+    )
 
 
-@pytest.mark.parametrize(("triple", "cpu"), [("x86_64-apple-macos", "skylake"), ("x86_64-linux", "znver3")])
+@pytest.mark.parametrize(
+    ("triple", "cpu"), [("x86_64-apple-macos", "skylake"), ("x86_64-linux", "znver3")]
+)
 def test_cycles_are_those_of_stock_tools(each_llvm, grace, triple, cpu):
     source, opt = ROOT / "benchmarks" / "kernels" / "search.c", each_llvm.tool("opt")
     no_passes = ("-ffreestanding", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S")
@@ -195,7 +211,9 @@ def test_cycles_say_that_they_are_an_estimate_and_what_they_cannot_read(grace):
     assert "--mcpu" in grace("tune", "data.c", *words, "--", "--target=aarch64", status=1).stderr
 
 
-def test_batched_cycles_equal_single_ones_and_a_death_is_charged_to_its_trial(llvm, load, engine_for):
+def test_batched_cycles_equal_single_ones_and_a_death_is_charged_to_its_trial(
+    llvm, load, engine_for
+):
     sequences = [entry.genes for entry in shipped.find("cycles").sequences[:4]]
     together, apart = engine_for(llvm, no_cache=True), engine_for(llvm, no_cache=True)
     program = load(together)
@@ -206,3 +224,13 @@ def test_batched_cycles_equal_single_ones_and_a_death_is_charged_to_its_trial(ll
     fatal = Measure("cycles", (), ("function(loop(licm))",))
     answers = together.ask([(program.source, query) for query in (good[0], fatal, good[1])])
     assert [type(answer) for answer in answers] == [Measured, Crashed, Measured]
+
+
+def test_hot_units_are_found_in_few_runs():
+    heat, asked = {3: 0.5, 20: 2.0, 21: 0.01}, []
+
+    def slowdown(units):
+        asked.append(units)
+        return sum(heat.get(unit, 0) for unit in units)
+
+    assert list(hot_units(range(32), slowdown, NEVER)) == [20, 3] and len(asked) == 10

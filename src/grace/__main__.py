@@ -21,6 +21,11 @@ def _launch(words: list[str]) -> None:
 def main() -> None:
     if sys.argv[1:2] == ["cc"]:
         _launch(sys.argv[2:])
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        from grace.cli.overview import TEXT
+
+        print(TEXT)
+        return
     try:
         from grace.cli.app import run
 

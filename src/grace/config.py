@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta
 
-from grace.core.catalogue import TIERS, Tier
+from grace.core.catalogue import MAX_LENGTH, TIERS, Tier
 from grace.core.errors import UsageError
 from grace.core.files import read_text
 from grace.core.queries import Objective
@@ -39,6 +39,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cache_size_mb: _Count = 1024
     trial_seconds: _Seconds = 60
     trial_memory_mb: Annotated[int, Meta(ge=64)] = 4096
+    command_seconds: _Seconds = 3600
+    max_input_mb: Annotated[float, Meta(gt=0)] = 256
+    max_sequence_length: _Count = MAX_LENGTH
     scheduler: str | None = None
     exclude: tuple[str, ...] = ()
     max_stack_growth: Annotated[int, Meta(ge=0)] | None = None
@@ -83,7 +86,7 @@ def nearest(name: str, start: Path) -> Path | None:
 def _from_file(path: Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path}: {error}") from None
     values = {key.lower().replace("-", "_"): value for key, value in table.items()}
     # The file may come with a stranger's checkout, so it cannot choose what gets run, or where.

@@ -106,12 +106,14 @@ def read_lock(path: Path) -> dict[Key, Entry]:
     return {entry.key: entry for entry in lock.units}
 
 
-def check_recipe(path: Path, entry: Entry) -> None:
+def check_recipe(path: Path, entry: Entry, max_length: int = catalogue.MAX_LENGTH) -> None:
     """Refuse anything that is not a sound gene, or that could smuggle a flag into `opt`."""
     if not (recipe := entry.recipe):
         return
     known = catalogue.genes()
     tails = [gene for tail in recipe.tails for gene in tail.genes]
+    if len(recipe.genes) + len(tails) + len(recipe.tails) > max_length:
+        raise UsageError(f"{path}: {entry.source}: its recipe is {catalogue.too_long(max_length)}")
     for gene in (*recipe.genes, *tails):
         if gene not in known or known[gene].tier == "unsound":
             raise UsageError(f"{path}: {entry.source}: {gene!r} is not an allowed gene")

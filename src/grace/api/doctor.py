@@ -2,9 +2,7 @@
 
 import importlib.util
 import os
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from grace.api.records import Failed
@@ -12,6 +10,7 @@ from grace.api.tune import tune
 from grace.config import Settings
 from grace.core.errors import GraceError
 from grace.core.folders import cache_dir, data_dir
+from grace.core.scratch import scratch_folder
 from grace.toolchain import discovery
 from grace.toolchain.model import TUNING_MAJORS, Toolchain
 
@@ -64,11 +63,11 @@ def examine(settings: Settings) -> Iterator[Finding]:
 
 def _probe(toolchain: Toolchain, language: str) -> Finding:
     name, text = _PROBES[language]
-    with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
-        Path(scratch, name).write_text(text)
+    with scratch_folder() as scratch:
+        (scratch / name).write_text(text)
         try:
             [record] = tune(
-                Path(scratch, name), llvm=toolchain.prefix, top=1, refine="none", no_cache=True
+                (scratch / name), llvm=toolchain.prefix, top=1, refine="none", no_cache=True
             )
         except GraceError as error:
             return Finding("problem", language, str(error))

@@ -20,7 +20,7 @@ def count_features(
 ) -> list[Counted | Failed]:
     """A source is counted as its front-end IR, before any pass."""
     settings = config.load(options)
-    items = gather(inputs, None, clang_flags)
+    items = gather(inputs, None, clang_flags, settings.max_input_mb)
     tools = () if all(item.fault or item.unit.is_ir for item in items) else ("clang",)
     toolchain = discovery.select(
         settings.llvm, tools, READING_MAJORS if settings.llvm else TUNING_MAJORS

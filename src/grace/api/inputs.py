@@ -57,8 +57,20 @@ def _expand(name: str, skipped: Path | None) -> Iterator[Input]:
         yield Input(name, Unit(name), fault=f"{name}: {fault}")
 
 
+def _within(item: Input, max_mb: float) -> Input:
+    path = item.unit.path
+    if item.fault or not path.is_file() or path.stat().st_size <= max_mb * 2**20:
+        return item
+    return replace(
+        item, fault=f"{item.name}: larger than {max_mb:g} MB; the setting max_input_mb raises that"
+    )
+
+
 def gather(
-    paths: StrPath | Sequence[StrPath], output: StrPath | None, clang_flags: Sequence[str]
+    paths: StrPath | Sequence[StrPath],
+    output: StrPath | None,
+    clang_flags: Sequence[str],
+    max_mb: float = float("inf"),
 ) -> list[Input]:
     names = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not names:
@@ -71,7 +83,7 @@ def gather(
         raise UsageError(f"{stray[0]}: name inputs and -o before `--`, and only flags after it")
     target = None if output is None else Path(output)
     found = [
-        replace(item, unit=item.unit.with_flags(*parsed.flags))
+        _within(replace(item, unit=item.unit.with_flags(*parsed.flags)), max_mb)
         for name in dict.fromkeys(os.fspath(name) for name in names)
         for item in _expand(name, target.resolve() if target else None)
     ]

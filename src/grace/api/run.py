@@ -15,7 +15,9 @@ from grace.core.recipe import Candidate
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.engine.engine import Engine
+from grace.engine.process import Limits
 from grace.toolchain.clang import form_of
+from grace.toolchain.probe import usable_genes
 from grace.toolchain.route import Route
 from grace.tuning.checking import Checker, Commands
 from grace.tuning.shipping import Shipper, Terms
@@ -86,13 +88,17 @@ class Run:
         self.interrupted = threading.Event()
         self._defaults = defaults
         self._refinements = settings.refinements(defaults.refine)
-        self._coreset = shipped.find(settings.coreset) if settings.coreset else None
+        self._coreset = (
+            shipped.find(settings.coreset, settings.max_sequence_length)
+            if settings.coreset
+            else None
+        )
 
     def strategy(self, shipper: Shipper, form: str = ".o") -> Strategy:
         settings, purpose = self.settings, shipper.purpose
         name = shipped.default_name(settings.objective, shipper.program.facts.triple)
         entries = (self._coreset or shipped.find(name)).sequences
-        allowed = catalogue.usable_for(purpose, shipper.route.toolchain.major, settings.passes)
+        allowed = usable_genes(shipper.route.toolchain, purpose, settings.passes)
         if form in arguments.IR_SUFFIXES:  # IR cannot carry an option to the code generator
             allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
         head = [entry.genes for entry in entries[: settings.top or self._defaults.top]]
@@ -101,7 +107,8 @@ class Run:
         elif purpose == "cycles":
             head.append(catalogue.O3)
         sequences = catalogue.restrict(head, allowed)
-        limit_s, thorough = settings.trial_seconds, self._defaults.thorough
+        limit_s = Limits(settings.trial_seconds).seconds_for(shipper.program.source.data)
+        thorough = self._defaults.thorough
         return Strategy(sequences, allowed, self._refinements, settings.seed, limit_s, thorough)
 
     def search(

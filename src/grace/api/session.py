@@ -41,6 +41,12 @@ def missing_extra(extra: str, error: ImportError) -> UsageError:
 
 def open_engine(settings: Settings, toolchain: Toolchain, work_dir: Path | None = None) -> Engine:
     """With `work_dir`, results are kept there, all of them, in place of the shared cache."""
+    if toolchain.is_unknown:
+        log.warning(
+            "LLVM %s is newer than this GRACE knows: passes that it lacks are left out, and its "
+            "bugs are unknown, so use --check",
+            toolchain.version,
+        )
     limits = Limits(settings.trial_seconds, settings.trial_memory_mb)
     backend: Backend
     if settings.scheduler:

@@ -25,6 +25,7 @@ from grace.coreset.format import Coreset, CorpusRecord, Training, write_coreset
 from grace.corpus.index import Module, read_index, read_module
 from grace.engine.engine import Engine
 from grace.toolchain import discovery
+from grace.toolchain.probe import usable_genes
 from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, Addition, Plan
 
 # A long search on a small corpus only learns that corpus by heart.
@@ -147,7 +148,7 @@ def train(
             )
         sources = [program.source for program in board.programs]
         features = features_of(engine, board.programs)
-        genes = catalogue.usable_for(settings.objective, toolchain.major, settings.passes)
+        genes = usable_genes(toolchain, settings.objective, settings.passes)
         plan = Plan(
             genes,
             settings.objective,

@@ -1,6 +1,5 @@
 """`grace.tune`: tunes many inputs at once, and reports on each."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +17,7 @@ from grace.core.commands import CommandFailed
 from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
+from grace.core.scratch import scratch_folder
 from grace.engine.engine import Engine
 from grace.toolchain import discovery
 from grace.toolchain.clang import form_of
@@ -44,14 +44,14 @@ def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) 
     route = Route(engine.toolchain, item.unit.with_default_level(level))
     output = item.output or _nominal_output(item, run.settings)
     try:
-        with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+        with scratch_folder() as scratch:
             if commands and run.settings.objective == "runtime":
-                return tune_for_speed(run, engine, route, item, output, Path(scratch), commands)
+                return tune_for_speed(run, engine, route, item, output, scratch, commands)
             search = run.search(
                 engine,
                 route,
                 item.name,
-                Path(scratch),
+                scratch,
                 budget_s=run.settings.budget,
                 form=form_of(output),
                 commands=commands,
@@ -100,7 +100,9 @@ def _commands(
         raise UsageError("{exe} is the file that --link writes, so it needs a --link")
     if not (check or run):
         return None
-    return Commands(check, link, run, settings.output_varies, settings.max_slowdown)
+    return Commands(
+        check, link, run, settings.output_varies, settings.max_slowdown, settings.command_seconds
+    )
 
 
 def tune(
@@ -123,7 +125,7 @@ def tune(
     settings = config.load(options)
     job = Run(settings, _DEFAULTS[settings.objective])
     commands = _commands(settings, check, link, run)
-    items = gather(inputs, output, clang_flags)
+    items = gather(inputs, output, clang_flags, settings.max_input_mb)
     for path in [item.output for item in items if item.output][:1]:
         check_writable(path)
     warn_about_tier(settings)

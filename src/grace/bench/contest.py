@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +20,12 @@ from grace.core.errors import GraceError, InputError
 from grace.core.outcome import Measured
 from grace.core.queries import CpuTime, ReadClock
 from grace.core.recipe import Recipe
+from grace.core.scratch import scratch_folder
 from grace.core.trial import Source, Stop, Trial
 from grace.engine.engine import Engine
 from grace.toolchain.clang import Unit
 from grace.toolchain.model import Toolchain
+from grace.toolchain.probe import usable_genes
 from grace.toolchain.route import Route
 from grace.tuning.shipping import Shipper, Terms
 
@@ -65,13 +66,11 @@ class Contest:
         terms = Terms(mcpu=self.setup.mcpu, counts_debug=self.setup.protocol == "paper")
         with (
             open_engine(alone, self.toolchain) as engine,
-            tempfile.TemporaryDirectory(prefix="grace-") as scratch,
+            scratch_folder() as scratch,
         ):
             try:
                 route, objective = self.route(subject), self.setup.objective
-                shipper = Shipper(
-                    engine, route, objective, subject.name, Path(scratch), terms=terms
-                )
+                shipper = Shipper(engine, route, objective, subject.name, scratch, terms=terms)
             except CommandFailed as error:
                 raise InputError.about(subject.name, error) from None
             problem = self._problem(engine, shipper, subject)
@@ -103,7 +102,7 @@ class Contest:
     def _problem(self, engine: Engine, shipper: Shipper, subject: Subject) -> Problem:
         setup, program, conditions = self.setup, shipper.program, shipper.conditions
         standard = catalogue.STANDARD[setup.objective]
-        genes = catalogue.usable_for(setup.objective, self.toolchain.major, setup.passes)
+        genes = usable_genes(self.toolchain, setup.objective, setup.passes)
         [baseline] = engine.evaluator(setup.objective, conditions=conditions).measure(
             [Trial(program, standard)]
         )

@@ -64,7 +64,12 @@ def clusters(features: Matrix, responses: Matrix, suites: Sequence[str], seed: i
         axes = figure.subplots()
         for suite, marker in zip(dict.fromkeys(suites), itertools.cycle("osD^vP<>X")):
             own = np.array(suites) == suite
-            axes.scatter(places[own, 0], places[own, 1], c=[f"C{label}" for label in labels[own]], marker=marker)
+            axes.scatter(
+                places[own, 0],
+                places[own, 1],
+                c=[f"C{label}" for label in labels[own]],
+                marker=marker,
+            )
             axes.scatter([], [], c="grey", marker=marker, label=suite[:28])
         axes.set(xticks=[], yticks=[])
         figure.legend(loc="outside right upper", frameon=False)

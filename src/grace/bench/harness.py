@@ -21,12 +21,13 @@ from grace.bench import models, registry, summary
 from grace.bench.contest import Contest, Entrant, Subject
 from grace.bench.journal import Benched, Journal, Protocol, Setup
 from grace.bench.report import write_report
-from grace.core import catalogue
 from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
 from grace.core.trial import Stop
 from grace.toolchain import discovery
+from grace.toolchain.model import Toolchain
+from grace.toolchain.probe import usable_genes
 
 log = logging.getLogger(__name__)
 
@@ -67,14 +68,14 @@ def _subjects(folder: Path, per_suite: int | None, max_bytes: int | None) -> lis
 
 
 def _entrants(
-    names: Sequence[str] | None, folder: Path | None, setup: Setup, major: int
+    names: Sequence[str] | None, folder: Path | None, setup: Setup, toolchain: Toolchain
 ) -> list[Entrant]:
     if not names:
         trained = [n for n in registry.LEARNED if folder and models.path_of(folder, n).is_file()]
         names = [n for n in registry.BUILT_IN if n in trained or n not in registry.LEARNED]
         if untrained := [name for name in registry.LEARNED if name not in trained]:
             log.warning("leaving out %s, which need --models", ", ".join(untrained))
-    genes = catalogue.usable_for(setup.objective, major, setup.passes)
+    genes = usable_genes(toolchain, setup.objective, setup.passes)
     entrants = []
     for name in dict.fromkeys(n.lower() if n.lower() in registry.BUILT_IN else n for n in names):
         method = registry.find(name)
@@ -124,7 +125,7 @@ def compare_methods(
         seed=settings.seed,
         mcpu=settings.mcpu,
     )
-    entrants = _entrants(methods, Path(models) if models else None, setup, toolchain.major)
+    entrants = _entrants(methods, Path(models) if models else None, setup, toolchain)
     folder = Path(output) if output else None
     if folder:
         check_writable(folder / "report.html")

@@ -21,6 +21,7 @@ from grace.core.progress import Progress, silent
 from grace.core.queries import Conditions, Objective
 from grace.corpus.index import read_index
 from grace.toolchain import discovery
+from grace.toolchain.probe import usable_genes
 from grace.training.trainer import scoreboard
 
 FORMAT = 1
@@ -81,7 +82,7 @@ def train_baselines(
     index = read_index(Path(corpus))
     objective, standard = settings.objective, catalogue.STANDARD[settings.objective]
     toolchain = discovery.select(settings.llvm, TOOLS.get(objective, ()), majors_for(settings, ()))
-    genes = catalogue.usable_for(objective, toolchain.major, settings.passes)
+    genes = usable_genes(toolchain, objective, settings.passes)
     with open_engine(settings, toolchain) as engine, threadpool_limits(1):
         programs = load_programs(
             engine, Path(corpus), [m for m in index.modules if not m.validation]

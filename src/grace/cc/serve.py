@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import cast
@@ -19,6 +18,7 @@ from grace.core.commands import CommandFailed
 from grace.core.errors import GraceError, ToolchainError, UsageError
 from grace.core.files import write_atomically
 from grace.core.recipe import Recipe
+from grace.core.scratch import scratch_folder
 from grace.toolchain.clang import Unit
 from grace.toolchain.linking import LinkRoute
 from grace.toolchain.objects import code_digest
@@ -93,7 +93,7 @@ class _Job:
         if not entry or not entry.recipe or entry.kind != self._compile.kind:
             self.run_clang()
             return "locked to clang's own object" if entry else "not in the lock file", 0, 0
-        lock.check_recipe(path, entry)
+        lock.check_recipe(path, entry, settings.max_sequence_length)
         is_same_llvm = entry.llvm == route.toolchain.version
         if entry.kind == "prelink":
             self.run_clang(*entry.recipe.genes)
@@ -119,11 +119,11 @@ class _Job:
         return stats.REPLAYED, before, after
 
     def _replay(self, route: Route, entry: lock.Entry, recipe: Recipe) -> bool:
-        with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+        with scratch_folder() as scratch:
             if entry.kind != "link":
-                return replay(self._compile, route, entry, recipe, Path(scratch))
+                return replay(self._compile, route, entry, recipe, scratch)
             self.run_clang()
-            return replay_link(route, entry, recipe, Path(scratch))
+            return replay_link(route, entry, recipe, scratch)
 
     def _improve(
         self, route: Route, settings: config.Settings, locked: Recipe | None
@@ -135,11 +135,11 @@ class _Job:
         logging.getLogger("grace").addHandler(logging.NullHandler())  # warnings are clang's alone
         plain = self._output.stat()
         try:
-            with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+            with scratch_folder() as scratch:
                 if locked and self._compile.kind == "runtime":
-                    reapply(route, self._output, settings, locked, Path(scratch))
+                    reapply(route, self._output, settings, locked, scratch)
                     return 0, 0
-                return improve(route, self._output, settings, locked, Path(scratch))
+                return improve(route, self._output, settings, locked, scratch)
         finally:
             self.is_plain = self._output.exists() and os.path.samestat(plain, self._output.stat())
 

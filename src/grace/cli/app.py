@@ -5,10 +5,12 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from typing import Literal
 
 from cyclopts import App, CycloptsError
 
 from grace.cli import terminal
+from grace.cli.overview import SUMMARY
 from grace.core.errors import GraceError, UsageError
 
 
@@ -18,12 +20,17 @@ def _version() -> str:
     return version("grace-tuner")
 
 
+def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
+    """Print a completion script, as in: `source <(grace completion bash)`."""
+    print(_build().generate_completion(shell=shell))
+
+
 def _build() -> App:
     from grace.cli import bench, coreset, machine, project, train, tune
 
     app = App(
         name="grace",
-        help="Make clang's output smaller than -Oz or faster than -O3, by learned pass sequences.",
+        help=SUMMARY,
         version=_version,
     )
     for command in (
@@ -36,6 +43,7 @@ def _build() -> App:
         bench.bench,
         machine.doctor,
         machine.config,
+        completion,
     ):
         app.command(command)
     groups: dict[tuple[str, str], dict[str, Callable[..., object]]] = {

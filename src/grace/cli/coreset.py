@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from grace import config
 from grace.cli import terminal
 from grace.cli.options import Flag
 from grace.coreset import shipped
@@ -38,7 +39,7 @@ def show(name: str, /, *, json: Flag = False) -> None:
     json
         Print it as one JSON record.
     """
-    coreset = shipped.find(name)
+    coreset = shipped.find(name, config.load({}).max_sequence_length)
     if json:
         terminal.print_json(coreset)
         return
@@ -64,7 +65,7 @@ def import_(text_file: Path, /, *, output: Annotated[Path, Parameter(alias="-o")
     output
         The coreset file to write.
     """
-    coreset, dropped = import_sequences(text_file)
+    coreset, dropped = import_sequences(text_file, config.load({}).max_sequence_length)
     write_coreset(output, coreset)
     if dropped:
         names = ", ".join(f"{name} ({count})" for name, count in dropped.most_common())

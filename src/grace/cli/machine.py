@@ -14,7 +14,9 @@ def list_toolchains(*, json: Flag = False) -> None:
 
     rows = []
     for toolchain in discovery.discover():
-        if toolchain.major not in READING_MAJORS:
+        if toolchain.is_unknown:
+            status = "newer than GRACE knows"
+        elif toolchain.major not in READING_MAJORS:
             status = "unsupported release"
         elif toolchain.major not in TUNING_MAJORS:
             status = "IR counts only"
@@ -39,7 +41,7 @@ def install(version: str | None = None, /) -> None:
     Parameters
     ----------
     version
-        18 (default), 19 or 22; or 10, for the paper's instruction counts.
+        14, or 16 to 22 (default: 18); or 10, for the paper's instruction counts.
     """
     from grace.toolchain import managed
 

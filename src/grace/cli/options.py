@@ -26,7 +26,7 @@ class EngineOptions:
     no_cache: Annotated[bool | None, Parameter(negative=())] = None
     "Neither read nor write the result cache."
     trial_seconds: float | None = None
-    "Time limit of one trial. Default: 60."
+    "Time limit of one trial, for each megabyte of IR. Default: 60."
     trial_memory_mb: int | None = None
     "Memory limit of one worker. Default: 4096."
 

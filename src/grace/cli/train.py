@@ -35,6 +35,8 @@ def train(
 ) -> None:
     """Learn a coreset from a folder of .ll and .bc modules.
 
+    For example: `grace train slices/ -o mine.json --objective size -k 16 --work-dir run/`
+
     Parameters
     ----------
     corpus
@@ -104,6 +106,8 @@ def build(
     clang_flags: ClangFlags = (),
 ) -> int:
     """Compile packages, or a project, into a folder of bitcode modules.
+
+    For example: `grace corpus build build/compile_commands.json -o units/`
 
     Parameters
     ----------

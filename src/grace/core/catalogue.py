@@ -105,6 +105,10 @@ def restrict(sequences: Iterable[Genes], allowed: Iterable[str]) -> list[Genes]:
     return list(dict.fromkeys(normal(g for g in sequence if g in kept) for sequence in replaced))
 
 
+def too_long(max_length: int) -> str:
+    return f"longer than {max_length} genes; the setting max_sequence_length raises that"
+
+
 def normal(sequence: Iterable[str]) -> Genes:
     """Order genes as they take effect: opt's options, passes, code-generation options.
 

@@ -12,6 +12,7 @@ import msgspec
 from grace.core.errors import UsageError
 
 T = TypeVar("T")
+_MOST_TEXT_MB = 1024
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -26,6 +27,9 @@ def write_atomically(path: Path, data: bytes) -> None:
         if path.is_file():
             shutil.copymode(path, partial)
         partial.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # not the temporary name, and not none at all on a full disk
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -41,6 +45,10 @@ def check_writable(path: Path) -> None:
 
 def read_text(path: Path) -> str:
     try:
+        if path.stat().st_size > _MOST_TEXT_MB << 20:
+            raise UsageError(
+                f"{path}: larger than {_MOST_TEXT_MB} MB, so not the file that is meant"
+            )
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None

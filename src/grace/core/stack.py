@@ -5,11 +5,13 @@ from collections.abc import Mapping
 
 BARE_METAL_GROWTH = 64
 _REMARK = re.compile(r"(\d+) stack bytes in function '(.*?)'(?: \[|$)", re.MULTILINE)
+_USAGE = re.compile(r":([^:\n]+)\t(\d+)\t(?:static|dynamic)")
 _BARE_METAL = re.compile(r"(?!wasm).*-(none|unknown-(elf|eabi(hf)?))(-.*)?|(avr|msp430)(-.*)?")
 
 
 def frames_in(remarks: str) -> dict[str, int]:
-    return {name: int(size) for size, name in _REMARK.findall(remarks)}
+    named = [*((name, size) for size, name in _REMARK.findall(remarks)), *_USAGE.findall(remarks)]
+    return {name: int(size) for name, size in named}
 
 
 def is_bare_metal(triple: str) -> bool:

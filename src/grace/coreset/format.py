@@ -21,7 +21,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     `added` is what the sequence gains on the whole corpus beyond those before it.
     """
 
-    genes: Annotated[Genes, msgspec.Meta(max_length=catalogue.MAX_LENGTH)]
+    genes: Genes
     cluster: int | None = None
     avg: float | None = None
     std: float | None = None
@@ -55,10 +55,12 @@ class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     sequences: Annotated[list[Entry], msgspec.Meta(min_length=1)]
 
 
-def read_coreset(path: Path) -> Coreset:
+def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:
     coreset = read_json(path, Coreset, "coreset", FORMAT)
     known = catalogue.genes()
     for number, entry in enumerate(coreset.sequences, 1):
+        if len(entry.genes) > max_length:
+            raise UsageError(f"{path}: sequence {number} is {catalogue.too_long(max_length)}")
         for gene in entry.genes:
             if gene not in known:
                 hint = suggestion(gene, known)

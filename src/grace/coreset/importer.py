@@ -24,7 +24,9 @@ def _spellings() -> dict[str, str]:
     return table
 
 
-def import_sequences(path: Path) -> tuple[Coreset, Counter[str]]:
+def import_sequences(
+    path: Path, max_length: int = catalogue.MAX_LENGTH
+) -> tuple[Coreset, Counter[str]]:
     """Return the coreset, and the names that were dropped since the catalogue lacks them."""
     entries = []
     dropped: Counter[str] = Counter()
@@ -35,8 +37,8 @@ def import_sequences(path: Path) -> tuple[Coreset, Counter[str]]:
         genes = [_spellings()[name] for name in names if name in _spellings()]
         if names and not genes:
             raise UsageError(f"{path}:{number}: no known pass on this line, only {names[0]!r}")
-        if len(genes) > catalogue.MAX_LENGTH:
-            raise UsageError(f"{path}:{number}: more than {catalogue.MAX_LENGTH} passes")
+        if len(genes) > max_length:
+            raise UsageError(f"{path}:{number}: {catalogue.too_long(max_length)}")
         dropped.update(name for name in names if name not in _spellings())
         if genes:
             entries.append(Entry(catalogue.normal(genes)))

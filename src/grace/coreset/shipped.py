@@ -4,6 +4,7 @@ import functools
 from pathlib import Path
 
 from grace.config import suggestion
+from grace.core.catalogue import MAX_LENGTH
 from grace.core.errors import UsageError
 from grace.core.queries import Objective
 from grace.coreset.format import Coreset, read_coreset
@@ -20,13 +21,13 @@ def _shipped(name: str) -> Coreset:
     return read_coreset(_FOLDER / f"{name}.json")
 
 
-def find(name_or_file: str) -> Coreset:
+def find(name_or_file: str, max_length: int = MAX_LENGTH) -> Coreset:
     if name_or_file.lower() in names():
         return _shipped(name_or_file.lower())
     if not Path(name_or_file).exists():
         hint = suggestion(name_or_file, names()) or f"; GRACE ships {', '.join(names())}"
         raise UsageError(f"{name_or_file}: neither a coreset file nor a shipped coreset{hint}")
-    return read_coreset(Path(name_or_file))
+    return read_coreset(Path(name_or_file), max_length)
 
 
 def default_name(objective: Objective, triple: str) -> str:

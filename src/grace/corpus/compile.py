@@ -1,13 +1,13 @@
 """Compiles units into the bitcode modules of a corpus."""
 
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from grace.core import arguments
 from grace.core.commands import run_tool
 from grace.core.errors import UsageError
+from grace.core.scratch import scratch_folder
 from grace.toolchain.clang import Unit
 
 _TIMEOUT_S = 600
@@ -35,7 +35,7 @@ def compile_module(clang: str, unit: Unit, kind: Kind) -> bytes:
     # -O0 would mark every function optnone, which leaves nothing to learn from.
     unit = unit.with_flags(f"-{kind.level_for(unit)}", "-w", "-g0", "-fno-lto")
     unit = unit.with_flags("-Xclang", "-disable-O0-optnone")
-    with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+    with scratch_folder() as scratch:
         output = f"{scratch}/module.bc"
         command = (
             unit.plain(clang, output, ".bc") if kind.optimised else unit.front_end(clang, output)

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import tarfile
-import tempfile
 from pathlib import Path
 
 import requests
@@ -13,6 +12,7 @@ from grace.core.commands import CommandFailed, run_tool
 from grace.core.errors import InputError
 from grace.core.files import write_atomically
 from grace.core.folders import data_dir
+from grace.core.scratch import scratch_folder
 from grace.corpus.manifest import Package
 
 _TIMEOUT_S = 120
@@ -82,8 +82,8 @@ def _debian(package: Package, mirror: str | None) -> list[str]:
 def _unpack(archive: Path, folder: Path) -> Path:
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            partial = Path(scratch, "sources")
+        with scratch_folder(folder.parent) as scratch:
+            partial = scratch / "sources"
             partial.mkdir()
             with tarfile.open(archive) as tar:
                 tar.extractall(partial, filter="data")

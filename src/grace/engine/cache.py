@@ -11,6 +11,7 @@ from pathlib import Path
 FORMAT = 1
 FILE_NAME = f"results-{FORMAT}.sqlite"
 _KEYS_PER_SELECT = 500
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,14 @@ class Cache:
                 if self._db:
                     self._db.close()
                 self._db = None
+                # The shared cache starts afresh. A training run's store is the user's to repair.
+                if (
+                    self._path
+                    and self._size_mb
+                    and getattr(error, "sqlite_errorcode", 0) in _DAMAGED
+                ):
+                    with contextlib.suppress(OSError):
+                        clear(self._path.parent)
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         found: dict[bytes, bytes] = {}

@@ -74,14 +74,19 @@ class Engine:
     def recall(self, source: Source, question: object, shape: type[T] = int) -> T | None:  # type: ignore[assignment]
         """What `remember` stored: something that stock tools measured, outside the workers."""
         stored = self._cache.get([self._key(source.digest, question)])
-        return next((msgspec.msgpack.decode(value, type=shape) for value in stored.values()), None)
+        with contextlib.suppress(msgspec.DecodeError, TypeError):
+            return next((msgspec.msgpack.decode(v, type=shape) for v in stored.values()), None)
+        return None
 
     def remember(self, source: Source, question: object, cost: object) -> None:
         self._cache.put([(self._key(source.digest, question), _encode(cost))])
 
     def ask(self, questions: Sequence[tuple[Source, Query]], stop: Stop = NEVER) -> list[Answer]:
         keys = [self._key(source.digest, query) for source, query in questions]
-        known = {key: _decoder.decode(value) for key, value in self._cache.get(keys).items()}
+        known: dict[bytes, Answer] = {}
+        for key, value in self._cache.get(keys).items():
+            with contextlib.suppress(msgspec.DecodeError, TypeError):  # damaged: ask again
+                known[key] = _decoder.decode(value)
         unknown: dict[Source, dict[bytes, Query]] = {}
         for key, (source, query) in zip(keys, questions, strict=True):
             if key not in known:

@@ -20,6 +20,7 @@ from grace.core.queries import HELD_BACK, Answer, Job, Query
 from grace.core.trial import Source, Stop
 from grace.toolchain.model import Toolchain
 
+_BYTES_PER_LIMIT = 1 << 20
 _STOP_POLL_S = 0.05
 _START_TIMEOUT_S = 120
 _MEMORY_SIGNS = ("out of memory", "bad_alloc", "MemoryError", "Allocation failed")
@@ -30,6 +31,9 @@ _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
 class Limits:
     trial_seconds: float = 60
     trial_memory_mb: int = 4096
+
+    def seconds_for(self, module: bytes) -> float:
+        return self.trial_seconds * max(1, len(module) // _BYTES_PER_LIMIT)
 
 
 class _Process:
@@ -110,18 +114,19 @@ class Worker:
         if self._process and self._process.popen.poll() is not None:
             self.close()  # it died while idle, which is no trial's fault
         self._held_back = 0
+        seconds = self._limits.seconds_for(job.data)
         try:
             self._process = self._process or _Process(self._toolchain, self._limits)
             connection = self._process.connection
             connection.send_bytes(msgspec.msgpack.encode(job))
             remaining = len(job.queries)
             while remaining:
-                limit = time.monotonic() + self._limits.trial_seconds
+                limit = time.monotonic() + seconds
                 while not connection.poll(min(_STOP_POLL_S, self._limits.trial_seconds)):
                     if stop.reached():
                         return Skipped()
                     if time.monotonic() >= limit:
-                        return TimedOut(f"took longer than {self._limits.trial_seconds:g} s")
+                        return TimedOut(f"took longer than {seconds:g} s")
                 if (message := connection.recv_bytes()) == HELD_BACK:
                     self._held_back += 1
                 else:

@@ -28,6 +28,7 @@ class Commands:
     clean: str | None = None
     check: str | None = None
     run: str | None = None
+    limit_s: float | None = None
 
 
 def launcher_environment(llvm: str | None) -> dict[str, str]:
@@ -108,7 +109,7 @@ class Build:
         if all(unit.kind == "prelink" for unit in self.units.values()):
             raise InputError(self._why_nothing_was_seen())
         if self._commands.check:
-            checked = self._run(self._commands.check)
+            checked = self._run(self._commands.check, self._commands.limit_s)
             if checked.status != 0:
                 raise InputError(f"on the untuned build, --check {checked.describe()}")
             self.check_seconds = checked.seconds

@@ -37,7 +37,12 @@ class Job:
         """Call it while the build is untuned, which makes that the clock's baseline."""
         snapshots = Snapshots(self.build, [self.gauge.path] if self.gauge else [], self.scratch)
         settings = self.run.settings
-        clock = Clock(snapshots.take(), output_varies=settings.output_varies, seed=settings.seed)
+        clock = Clock(
+            snapshots.take(),
+            output_varies=settings.output_varies,
+            seed=settings.seed,
+            limit_s=settings.command_seconds,
+        )
         return clock, snapshots
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +19,7 @@ from grace.cc.improve import for_builds
 from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
+from grace.core.scratch import scratch_folder
 from grace.lock import Entry, Key, Kind
 from grace.project.advice import advise
 from grace.project.artifact import Artifact, Gauge
@@ -89,9 +89,9 @@ def tune_project(
     environment = launcher_environment(settings.llvm)
 
     with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="grace-")))
+        scratch = stack.enter_context(scratch_folder())
         (scratch / "session").mkdir()
-        commands = Commands(build, clean, check, run)
+        commands = Commands(build, clean, check, run, settings.command_seconds)
         builder = Build(commands, environment, path, scratch / "session", kinds)
         progress("building untuned", 0, 1)
         builder.survey()

@@ -6,9 +6,12 @@ and it sees through shared libraries and child processes.
 
 import contextlib
 import functools
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import msgspec
 
@@ -23,6 +26,7 @@ from grace.core.trial import Stop
 from grace.engine.engine import Engine
 from grace.lock import Entry, Key
 from grace.project.build import object_path
+from grace.project.heat import LEAST_SLOWDOWN, hot_units
 from grace.project.job import Job, Outcome
 from grace.project.units import entry_of, route_of
 from grace.toolchain.model import Toolchain
@@ -31,10 +35,8 @@ from grace.tuning.speed import SpeedSearch
 from grace.tuning.timing import Misbehaved, Speedup, Workload
 
 _NO_PASSES = Recipe(())
-# Unoptimised code takes two to five times as long, so this is a few percent of the workload.
-_LEAST_SLOWDOWN = 0.08
-_LEAST_SHARE = 0.05
-_HEAT_RUNS = 2
+_HEAT_SHARE = 0.25
+_CLEARLY_SLOWER = 0.5
 _RESERVED_BUILDS = 3
 
 
@@ -47,24 +49,22 @@ class _SpeedJob:
         self._shippers: dict[Key, Shipper] = {}
         self._searches: dict[Key, SpeedSearch] = {}
         self._seconds: dict[Key, float] = {}
+        self._needs_passes: set[Key] = set()
         self._kept: dict[Key, Entry] = {}
         self._failed_check: dict[Key, tuple[str, ...]] = dict(job.suspects)
 
     def run(self) -> Outcome:
         job, clock = self._job, self._clock
-        units, faults = [], []
-        for unit in job.build.of_kind("runtime"):
-            try:
-                self._load(unit)
-                units.append(unit)
-            except InputError as error:
-                faults.append(Failed(unit.key.source, str(error)))
-        # Going back to clang's own object is most of the work of finding the hot units.
-        for unit in units:
-            job.build.offer(unit.key, None, object_path(unit))
+        served = job.build.of_kind("runtime")
+        for toolchain in dict.fromkeys(route_of(unit).toolchain for unit in served):
+            self._engines[toolchain] = job.stack.enter_context(
+                open_engine(job.run.settings, toolchain)
+            )
+        with ThreadPoolExecutor(job.run.settings.slots) as threads:
+            faults = list(filter(None, threads.map(self._load, served)))
+        units = [unit for unit in served if unit.key in self._shippers]
         heat = self._heat([unit for unit in units if unit.key not in job.suspects])
-        hot = [unit for unit in heat if heat[unit] >= _LEAST_SHARE * sum(heat.values())]
-        hot.sort(key=lambda unit: -heat[unit])
+        hot = list(heat)
         reserve = _RESERVED_BUILDS * job.build.seconds + job.build.check_seconds
         end = clock.leaving_time_to_compare(job.stop).deadline - reserve
         for done, unit in enumerate(hot):
@@ -77,21 +77,22 @@ class _SpeedJob:
         results = [self._result(unit, baseline_ns, speedup) for unit in units]
         return Outcome([e for e, _ in results], [*(r for _, r in results), *faults], speedup)
 
-    def _load(self, unit: Served) -> None:
-        job, route = self._job, route_of(unit)
-        if route.toolchain not in self._engines:
-            engine = job.stack.enter_context(open_engine(job.run.settings, route.toolchain))
-            self._engines[route.toolchain] = engine
-        folder = job.scratch / f"unit{len(self._shippers)}"
-        folder.mkdir(exist_ok=True)
-        self._shippers[unit.key] = Shipper(
-            self._engines[route.toolchain],
-            route,
-            "runtime",
-            unit.key.source,
-            folder,
-            terms=job.run.terms,
-        )
+    def _load(self, unit: Served) -> Failed | None:
+        job, route, name = self._job, route_of(unit), unit.key.source
+        folder = Path(tempfile.mkdtemp(dir=job.scratch))
+        # Going back to clang's own object is half the work of finding the hot units.
+        job.build.offer(unit.key, None, object_path(unit))
+        try:
+            engine = self._engines[route.toolchain]
+            shipper = Shipper(engine, route, "runtime", name, folder, terms=job.run.terms)
+        except InputError as error:
+            return Failed(name, str(error))
+        self._shippers[unit.key] = shipper
+        try:
+            shipper.probe(_NO_PASSES)
+        except CommandFailed:
+            self._needs_passes.add(unit.key)
+        return None
 
     def _entry(self, unit: Served, recipe: Recipe) -> Entry:
         return entry_of(unit, self._shippers[unit.key], Candidate(recipe, 0))
@@ -108,27 +109,25 @@ class _SpeedJob:
         return self._snapshots.take()
 
     def _heat(self, units: Sequence[Served]) -> dict[Served, float]:
-        """By how much each unit that matters slows the workload down without its passes."""
         self._job.progress("finding the hot units", 0, 1)
-        for unit in units:
-            try:
-                self._shippers[unit.key].file(_NO_PASSES, ".o")
-            except CommandFailed:  # it needs its passes to link, so it counts as lukewarm
-                return self._heat([u for u in units if u is not unit]) | {unit: _LEAST_SLOWDOWN}
-        return self._bisect(units)
+        now = time.monotonic()
+        stop = Stop(now + _HEAT_SHARE * (self._job.stop.deadline - now))
+        heat = hot_units(
+            [u for u in units if u.key not in self._needs_passes], self._slowdown, stop
+        )
+        # Of one that cannot be built with no passes, nothing is known.
+        return heat | {u: LEAST_SLOWDOWN for u in units if u.key in self._needs_passes}
 
-    def _bisect(self, units: Sequence[Served]) -> dict[Served, float]:
-        if not units or self._job.stop.reached():
-            return {}
+    def _slowdown(self, units: Sequence[Served]) -> float:
+        clock = self._clock
         try:
-            workloads = (self._stage(units, _NO_PASSES), self._untuned)
-            times = [[self._clock.time(w) for w in workloads] for _ in range(_HEAT_RUNS)]
-            slowdown = min(slow for slow, _ in times) / min(plain for _, plain in times) - 1
+            slowed = self._stage(units, _NO_PASSES)
+            slow, plain = clock.time(slowed), clock.seconds
+            if slow < (1 + _CLEARLY_SLOWER) * plain:
+                plain, slow = min(plain, clock.time(self._untuned)), min(slow, clock.time(slowed))
         except Misbehaved as error:
-            slowdown = 10 if str(error) == "times out" else _LEAST_SLOWDOWN
-        if slowdown < _LEAST_SLOWDOWN or len(units) == 1:
-            return dict.fromkeys(units, slowdown) if slowdown >= _LEAST_SLOWDOWN else {}
-        return self._bisect(units[: len(units) // 2]) | self._bisect(units[len(units) // 2 :])
+            return 10 if str(error) == "times out" else LEAST_SLOWDOWN
+        return slow / plain - 1
 
     def _search(self, unit: Served, stop: Stop) -> None:
         job, clock, shipper = self._job, self._clock, self._shippers[unit.key]

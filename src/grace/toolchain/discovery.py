@@ -13,6 +13,7 @@ from grace.toolchain.model import TUNING_MAJORS, Toolchain
 
 IR_TOOLS = ("opt",)
 OBJECT_TOOLS = ("clang", "opt", "llvm-size")
+_UNSUPPORTED = f"is not supported for this; use LLVM {TUNING_MAJORS[0]} or newer"
 _SYSTEM_PREFIXES = (
     "usr/lib/llvm-*",
     "usr/lib64/llvm*",
@@ -37,7 +38,9 @@ def inspect_prefix(prefix: Path, witness: Path | None = None) -> Toolchain | Non
 
 def _library(prefix: Path, major: str) -> Path | None:
     names = (f"libLLVM.so.{major}*", f"libLLVM-{major}.so*", "libLLVM*.dylib")
-    matches = (sorted(prefix.glob(f"{lib}/{name}")) for lib in ("lib", "lib64") for name in names)
+    # Debian keeps it in the system's folder, and links to it only from the -dev package.
+    folders = ("lib", "lib64", *(["../*-linux-*"] if prefix.parent == Path("/usr/lib") else []))
+    matches = (sorted(prefix.glob(f"{lib}/{name}")) for lib in folders for name in names)
     return next((path for paths in matches for path in paths if path.is_file()), None)
 
 
@@ -57,7 +60,7 @@ def of_compiler(compiler: str) -> Toolchain | None:
 
 
 def discover() -> list[Toolchain]:
-    """Every installation, newest release first; the user's own comes before a managed one."""
+    """Every installation, newest known release first; the user's own comes before a managed one."""
     on_path = (
         tool.resolve().parent.parent
         for folder in os.get_exec_path()
@@ -69,7 +72,9 @@ def discover() -> list[Toolchain]:
         p.resolve() for p in (*on_path, *system, *managed.installed_prefixes())
     )
     found = [toolchain for prefix in prefixes if (toolchain := inspect_prefix(prefix))]
-    return sorted(found, key=lambda toolchain: (-toolchain.major, toolchain.managed))
+    return sorted(
+        found, key=lambda toolchain: (toolchain.is_unknown, -toolchain.major, toolchain.managed)
+    )
 
 
 def _installed(major: int | None) -> Iterator[Toolchain]:
@@ -80,14 +85,10 @@ def _installed(major: int | None) -> Iterator[Toolchain]:
 
 def objection(toolchain: Toolchain, tools: tuple[str, ...], majors: tuple[int, ...]) -> str | None:
     """Why `toolchain` cannot serve, and how to mend that."""
-    if toolchain.major not in majors:
-        return f"LLVM {toolchain.version} in {toolchain.prefix} {_unsupported(majors)}"
+    if toolchain.major not in majors and not toolchain.is_unknown:
+        return f"LLVM {toolchain.version} in {toolchain.prefix} {_UNSUPPORTED}"
     missing = toolchain.missing(tools)
     return toolchain.complaint(missing) if missing else None
-
-
-def _unsupported(majors: tuple[int, ...]) -> str:
-    return f"is not supported for this; use LLVM {', '.join(map(str, majors))}"
 
 
 def select(
@@ -108,11 +109,15 @@ def select(
             raise ToolchainError(reason)
         return toolchain
     major = int(request) if request else None
-    if major is not None and major not in majors:
-        raise ToolchainError(f"LLVM {major} {_unsupported(majors)}")
+    if major is not None and major < max(majors) and major not in majors:
+        raise ToolchainError(f"LLVM {major} {_UNSUPPORTED}")
     for toolchain in _installed(major):
         if major in (None, toolchain.major) and not objection(toolchain, tools, majors):
             return toolchain
+    if major and major not in managed.RELEASES:
+        raise ToolchainError(
+            f"LLVM {major} is not installed, and GRACE cannot fetch it; give its prefix"
+        )
     if not download:
         raise ToolchainError(
             f"no usable LLVM found; run `grace toolchain install {major or managed.DEFAULT_MAJOR}`"

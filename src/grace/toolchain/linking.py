@@ -6,7 +6,6 @@ own settings, and every other input, script and flag stays as the user gave it.
 
 import functools
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,9 @@ from grace.core import arguments, pipeline
 from grace.core.commands import CommandFailed, run_tool
 from grace.core.errors import InputError
 from grace.core.recipe import Recipe
+from grace.core.scratch import scratch_folder
 from grace.core.trial import Source
+from grace.toolchain.model import FIRST_LINKING_MAJOR
 from grace.toolchain.route import Route
 
 _NO_PASSES = f"--lto-newpm-passes={pipeline.NOTHING}"
@@ -57,7 +58,7 @@ class LinkRoute(Route):
 
     @functools.cached_property
     def _merged(self) -> _Merged:
-        with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
+        with scratch_folder() as scratch:
             stem = f"{scratch}/merged"
             merge, to_text = self._merge_commands(stem)
             reports = ("--save-temps=resolution", "--save-temps=combinedindex", "--no-demangle")
@@ -92,6 +93,8 @@ class LinkRoute(Route):
         return tuple(sorted(files | archives))
 
     def read_ir(self, name: str) -> Source:
+        if self.toolchain.major < FIRST_LINKING_MAJOR:
+            raise InputError(f"{name}: tuning a link needs LLVM {FIRST_LINKING_MAJOR} or newer")
         try:
             return Source(name, self._merged.text.encode())
         except CommandFailed as error:

@@ -11,9 +11,20 @@ from pathlib import Path
 from grace.core.commands import CommandFailed, python_environment
 from grace.core.errors import ToolchainError
 from grace.core.folders import data_dir
+from grace.toolchain.model import FIRST_LINKING_MAJOR
 
 # Exact releases, so that a figure measured on one machine holds on the next.
-RELEASES = {10: "10.0.0", 18: "18.1.8", 19: "19.1.7", 22: "22.1.0"}
+RELEASES = {
+    10: "10.0.0",
+    14: "14.0.6",
+    16: "16.0.6",
+    17: "17.0.6",
+    18: "18.1.8",
+    19: "19.1.7",
+    20: "20.1.8",
+    21: "21.1.8",
+    22: "22.1.0",
+}
 DEFAULT_MAJOR = 18
 # Left alone, the solver picks the newest libstdc++ headers, which clang 18 cannot parse.
 _GCC_HEADERS = [
@@ -36,7 +47,9 @@ def installed_prefixes() -> list[Path]:
 
 def _packages(major: int) -> list[str]:
     # LLVM 10 only reads IR, so it needs no compiler.
-    return ["llvm-tools"] if major == 10 else ["llvm-tools", "clang", "clangxx", "lld"]
+    if major == 10:
+        return ["llvm-tools"]
+    return ["llvm-tools", "clang", "clangxx", *(["lld"] if major >= FIRST_LINKING_MAJOR else [])]
 
 
 def install(major: int) -> Path:

@@ -6,7 +6,8 @@ from pathlib import Path
 from grace.core.catalogue import LEGACY_MAJOR
 from grace.core.errors import ToolchainError
 
-TUNING_MAJORS = (18, 19, 22)
+TUNING_MAJORS = tuple(range(14, 23))
+FIRST_LINKING_MAJOR = 18  # lld has --remap-inputs, and names the function of each frame
 READING_MAJORS = (LEGACY_MAJOR, *TUNING_MAJORS)  # LLVM 10 serves for counting in IR only
 
 
@@ -25,6 +26,10 @@ class Toolchain:
     def build(self) -> str:
         """Tells two builds of one release apart, wherever they are installed."""
         return f"{self.version} {self.library.stat().st_size if self.library else 0}"
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.major > TUNING_MAJORS[-1]
 
     @property
     def runs_passes_in_process(self) -> bool:

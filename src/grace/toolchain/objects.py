@@ -2,10 +2,10 @@
 
 import hashlib
 import struct
-import tempfile
 from collections.abc import Iterator
 
 from grace.core.commands import run_tool
+from grace.core.scratch import scratch_folder
 
 _ALLOC, _WRITE, _EXECUTE, _LINK_ORDER = 2, 1, 4, 0x80
 _NO_BITS, _RELOCATIONS = 8, (4, 9)
@@ -24,10 +24,9 @@ def object_size(data: bytes, llvm_size: str, *, linked: bool = False) -> int:
     # Starting llvm-size takes longer than most trials, so ELF is read here.
     if is_elf(data):
         return sum(size for _, size in _counted_sections(data, _LINK_ORDER if linked else 0))
-    with tempfile.NamedTemporaryFile(prefix="grace-", suffix=".o") as file:
-        file.write(data)
-        file.flush()
-        header, *rows = run_tool([llvm_size, file.name]).splitlines() or [""]
+    with scratch_folder() as scratch:
+        (scratch / "object").write_bytes(data)
+        header, *rows = run_tool([llvm_size, scratch / "object"]).splitlines() or [""]
     cells = (cell for row in rows for cell in zip(header.split(), row.split(), strict=False))
     return sum(int(value) for column, value in cells if column in _COLUMNS)
 

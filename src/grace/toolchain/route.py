@@ -1,7 +1,6 @@
 """The stock commands that carry a recipe out. What ships is what these write, and nothing else."""
 
 import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +9,12 @@ from grace.core.commands import CommandFailed, run_tool
 from grace.core.errors import InputError
 from grace.core.files import ir_bytes, write_atomically
 from grace.core.recipe import Recipe
+from grace.core.scratch import scratch_folder
 from grace.core.trial import Source
 from grace.toolchain.clang import Unit
 from grace.toolchain.model import Toolchain
+
+_FIRST_NAMING_MAJOR = 18  # before it, a remark on a frame does not name the function
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ class Route:
         return self.unit.plain(self.clang, output, form)
 
     def reporting_frames(self, command: list[str]) -> list[str]:
-        """`command`, made to print the size of each stack frame on standard error."""
+        """`command`, made to print the size of each stack frame."""
+        if self.toolchain.major < _FIRST_NAMING_MAJOR:
+            return [*command, "-Xclang", "-stack-usage-file", "-Xclang", "-"]
         return [
             *command,
             "-Rpass-analysis=prologepilog",
@@ -51,8 +55,8 @@ class Route:
                 raise InputError(f"{name}: the file is empty")
             if self.unit.is_ir:
                 return Source(name, data)
-            with tempfile.TemporaryDirectory(prefix="grace-") as scratch:
-                bitcode = Path(scratch, "front.bc")
+            with scratch_folder() as scratch:
+                bitcode = scratch / "front.bc"
                 run_tool(self.unit.front_end(self.clang, str(bitcode)), self.unit.directory)
                 return Source(name, bitcode.read_bytes())
         except OSError as error:

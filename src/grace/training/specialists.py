@@ -58,7 +58,10 @@ def breed_specialists(
             break
     # A small program soon has nothing left to gain, but its runners-up may win on a larger one.
     queues = [
-        sorted((s for s in gains if s not in head and gains[s] >= max(0, *column)), key=lambda s: -gains[s])
+        sorted(
+            (s for s in gains if s not in head and gains[s] >= max(0, *column)),
+            key=lambda s: -gains[s],
+        )
         for gains, column in zip(known, columns, strict=True)
     ]
     found |= dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*queues))))

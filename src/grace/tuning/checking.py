@@ -19,13 +19,14 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Commands:
-    """`max_slowdown` is in percent."""
+    """`max_slowdown` is in percent. `limit_s` holds for a link, and for any untuned command."""
 
     check: str | None
     link: str | None = None
     run: str | None = None
     output_varies: bool = False
     max_slowdown: float | None = None
+    limit_s: float | None = None
 
 
 class Checker:
@@ -39,7 +40,7 @@ class Checker:
         self._verdicts: dict[bytes, bool] = {}
         self._linked: dict[str, Finished] = {}
         self._speedups: dict[str, Speedup] = {}
-        self._timeout_s: float | None = None
+        self._timeout_s = commands.limit_s
         name = shipper.program.source.name
         for option, step in (("--link", self._link), ("--check", self._check)):
             if (done := step(None)).status != 0:
@@ -47,7 +48,11 @@ class Checker:
         self._timeout_s = done.patience_s
         if commands.run:
             try:
-                self.clock = Clock(self.workload(None), output_varies=commands.output_varies)
+                self.clock = Clock(
+                    self.workload(None),
+                    output_varies=commands.output_varies,
+                    limit_s=commands.limit_s,
+                )
             except InputError as error:
                 raise InputError.about(name, error) from None
 
@@ -64,7 +69,9 @@ class Checker:
 
     def _link(self, recipe: Recipe | None) -> Finished:
         if str(recipe) not in self._linked:
-            self._linked[str(recipe)] = self._run(self._commands.link, recipe, None)
+            self._linked[str(recipe)] = self._run(
+                self._commands.link, recipe, self._commands.limit_s
+            )
         return self._linked[str(recipe)]
 
     def _check(self, recipe: Recipe | None) -> Finished:

@@ -62,6 +62,7 @@ class Shipper:
         self._terms = terms
         self._built: dict[str, Path] = {}
         self._costs: dict[str, int] = {}
+        self._probes: list[Recipe] = []
         self._frames: dict[str, dict[str, int]] = {}
         [program] = engine.load([route.read_ir(name)])
         if isinstance(program, InputError):
@@ -214,10 +215,17 @@ class Shipper:
             self._built[name] = path
         return self._built[name]
 
+    def probe(self, recipe: Recipe) -> Path:
+        """Build an object that is only timed and never ships, and so is not audited."""
+        self._probes.append(recipe)
+        return self.file(recipe, ".o")
+
     def _optimise(self, recipe: Recipe, path: Path, stop: Stop) -> None:
         lowering = self.program.facts.needs_lowering
         for command in self.route.optimise(recipe, lowering, self._ir, str(path), str(path)):
             self._run(command, stop)
+        if recipe in self._probes:
+            return
         audit = Audit(self.objective, path.read_bytes())
         [answer] = self._engine.ask([(self.program.source, audit)], stop)
         self._costs[path.name] = _cost_of(answer)

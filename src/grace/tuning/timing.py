@@ -71,13 +71,20 @@ class Misbehaved(Exception):
 class Clock:
     """Making one runs the baseline twice, to warm it up and to learn what it does."""
 
-    def __init__(self, baseline: Workload, *, output_varies: bool, seed: int = 0) -> None:
+    def __init__(
+        self,
+        baseline: Workload,
+        *,
+        output_varies: bool,
+        seed: int = 0,
+        limit_s: float | None = None,
+    ) -> None:
         self.baseline = baseline
         self._output_varies = output_varies
         self._rng = random.Random(seed)
-        self._expected = baseline(None)
+        self._expected = baseline(limit_s)
         # The shell's statuses for a command that it cannot start, or that a signal ends.
-        if not 0 <= (self._expected.status or 0) < 126:
+        if self._expected.status not in range(126):
             raise InputError(f"untuned, --run {self._expected.describe()}")
         try:
             self.seconds = self.time(baseline)

@@ -1,0 +1,2 @@
+/* Csmith's minimal run time asks for this header, which Debian's package leaves out. */
+#include <stdint.h>

@@ -1,0 +1,28 @@
+"""Which genes a toolchain can run. A release newer than the catalogue is asked."""
+
+import functools
+
+from grace.core import catalogue, pipeline
+from grace.core.catalogue import Genes, Purpose, Tier
+from grace.core.commands import CommandFailed, run_tool
+from grace.toolchain.model import Toolchain
+
+
+@functools.cache
+def usable_genes(toolchain: Toolchain, purpose: Purpose, tier: Tier) -> Genes:
+    listed = catalogue.usable_for(purpose, toolchain.major, tier)
+    return _accepted(toolchain, listed) if toolchain.is_unknown else listed
+
+
+def _accepted(toolchain: Toolchain, genes: Genes) -> Genes:
+    """Halves what `opt` refuses, since it refuses few."""
+    flags = [gene for gene in genes if gene[0] == "-"]
+    flags += pipeline.opt_flags(pipeline.passes_text(genes, toolchain.major), toolchain.major)
+    try:
+        run_tool([toolchain.tool("opt"), *flags, "-disable-output"])
+    except CommandFailed:
+        half = len(genes) // 2
+        return (
+            _accepted(toolchain, genes[:half]) + _accepted(toolchain, genes[half:]) if half else ()
+        )
+    return genes

@@ -1,0 +1,124 @@
+"""The commands that the docs show, the help, and the files that earlier releases stored."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, run
+
+from grace import config
+from grace.bench.journal import Journal, Setup
+from grace.bench.models import read_model
+from grace.bench.registry import find
+from grace.cli import app, overview
+from grace.core.catalogue import OZ
+from grace.core.files import read_json
+from grace.core.outcome import Measured
+from grace.core.trial import Source, Trial
+from grace.coreset.format import read_coreset
+from grace.corpus.index import read_index
+from grace.engine.cache import Cache
+from grace.engine.engine import Engine
+from grace.engine.pool import LocalPool
+from grace.engine.process import Limits
+from grace.lock import check_recipe, read_lock
+from grace.toolchain.model import Toolchain
+
+FORMATS = ROOT / "tests" / "formats"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language="sh"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_in_the_docs_parses_and_every_link_holds(page):
+    for line in "".join(blocks(page)).replace("\\\n", "").splitlines():
+        words = shlex.split(line, comments=True)
+        if words[:1] in (["grace"], ["scripts/grace"]):
+            own = words[1 : words.index("--")] if "--" in words else words[1:]
+            app._build().parse_args(own, exit_on_error=False)
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+@pytest.mark.parametrize(
+    ("page", "start", "result"),
+    [
+        ("README.md", "scripts/grace tune", "console.o"),
+        ("docs/firmware.md", "cd examples/firmware", "examples/firmware/grace.lock"),
+        ("docs/speed.md", "cd benchmarks/kernels", "benchmarks/kernels/bicg.o"),
+    ],
+)
+def test_a_guides_commands_run(llvm, monkeypatch, page, start, result):
+    if "firmware" in page and not shutil.which("qemu-system-arm"):
+        pytest.skip("needs qemu-system-arm")
+    for folder in ("examples", "benchmarks/kernels"):
+        shutil.copytree(ROOT / folder, folder)
+    monkeypatch.setenv("PATH", f"{llvm.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("GRACE_TOP", "2")
+    monkeypatch.setenv("GRACE_REFINE", "none")
+    [script] = [block for block in blocks(ROOT / page) if block.startswith(start)]
+    run("bash", "-ec", script.replace("scripts/grace", "grace").replace("scripts/test", "true"))
+    assert Path(result).exists()
+
+
+def test_the_method_in_the_docs_runs(grace):
+    [code] = blocks(ROOT / "docs" / "bench.md", "python")
+    Path("mine.py").write_text(code)
+    shutil.copytree(ROOT / "examples" / "firmware", "suites/one")
+    words = ("--methods", "mine.py:Climber", "--evaluations", 5, "--per-suite", 1, "--json")
+    assert grace("bench", "suites", *words).records[0]["evaluations"] == 5
+
+
+def test_the_reference_lists_every_setting():
+    text = (ROOT / "docs" / "reference.md").read_text()
+    assert [name for name in config.Settings.__struct_fields__ if f"`{name}`" not in text] == []
+
+
+def test_the_overview_lists_every_command_and_loads_no_library():
+    commands = {name for name in app._build() if not name.startswith("-")}
+    assert set(re.findall(r"^  (\w+)  ", overview.TEXT, re.MULTILINE)) == commands
+    command = [sys.executable, "-X", "importtime", "-m", "grace", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Examples" in done.stdout and not re.search("cyclopts|rich|msgspec", done.stderr)
+
+
+def test_version_completion_and_no_color(grace, monkeypatch):
+    assert re.fullmatch(r"\d+\.\d+\.\d+\n", grace("--version").stdout)
+    script = grace("completion", "bash").stdout
+    assert "--max-slowdown" in script and run("bash", "-n", input=script) == ""
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    coloured = r"\x1b\[(\d+;)*3\d"
+    assert re.search(coloured, grace("tune", "--help").stdout)
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert not re.search(coloured, grace("tune", "--help").stdout)
+
+
+def test_stored_files_still_open():
+    assert read_coreset(FORMATS / "coreset-1.json").training.seed == 0
+    assert read_index(FORMATS / "corpus-1").modules[0].package == "main"
+    for name, kinds in (("grace-1.lock", {"size"}), ("link-1.lock", {"prelink", "link"})):
+        entries = read_lock(FORMATS / name).values()
+        assert {entry.kind for entry in entries} == kinds
+        for entry in entries:
+            check_recipe(FORMATS / name, entry)
+    shutil.copytree(FORMATS / "bench-1", "run")
+    setup = read_json(Path("run/setup.json"), Setup, "set-up")
+    assert Journal(Path("run"), setup).find("oz", "", "one/a.ll", "0123456789abcdef").baseline == 9
+    assert read_model(Path("run"), "pdcat", find("pdcat"), "instcount", ("dce",))["mask"].high == 2
+
+
+def test_a_stored_training_run_is_still_found():
+    """This toolchain has no tools, so only the store can answer."""
+    shutil.copytree(FORMATS / "work-dir-1", "run")
+    nothing = Toolchain(Path("absent"), "18.1.8", None)
+    with Engine(nothing, LocalPool(nothing, Limits(), 1), Cache(Path("run"))) as engine:
+        [program] = engine.load([Source("f.ll", b"define void @f() {\n  ret void\n}\n")])
+        assert engine.evaluator("instcount").measure([Trial(program, OZ)]) == [Measured(1)]
