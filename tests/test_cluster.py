@@ -111,3 +111,14 @@ def test_a_cluster_with_only_another_llvm_is_refused(dask, grace, inputs):
         "no worker with LLVM 18"
         in grace("tune", *TUNE, "--scheduler", dask.address, status=2).stderr
     )
+
+
+def test_bench_gives_the_same_records_on_a_cluster(llvm, grace, dask):
+    dask.add_worker()
+    Path("suites/one").mkdir(parents=True)
+    front_end(llvm, EXAMPLE, Path("suites/one/console.bc"))
+    words = ("bench", "suites", "--methods", "grace", "--evaluations", 4, "--json")
+    [local], [remote] = (
+        grace(*words, *more).records for more in ((), ("--scheduler", dask.address))
+    )
+    assert local | {"seconds": 0} == remote | {"seconds": 0}

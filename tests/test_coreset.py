@@ -15,13 +15,17 @@ PASSES = catalogue.usable(22, "unsound", options=False)
 
 def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
     listed = {r["name"]: r for r in grace("coreset", "list", "--json").records}
-    assert listed["instcount"]["sequences"] == 100
+    assert listed["instcount"]["sequences"] == 100 and listed["cycles"]["sequences"] == 1000
     for name in listed:
         coreset = shipped.find(name)
         assert coreset.training.command.startswith("grace train ")
-        assert coreset.training.corpus.modules >= (500 if name == "instcount" else 300)
+        assert coreset.training.corpus.modules >= {
+            "instcount": 500,
+            "cycles": 200,
+            "speed": 25,
+        }.get(name, 300)
         assert not set(coreset.training.corpus.packages) & set(coreset.training.corpus.held_out)
-        stable = catalogue.usable(18, "stable", options=coreset.objective == "size")
+        stable = catalogue.usable_for(coreset.objective, 18, "stable")
         assert {gene for entry in coreset.sequences for gene in entry.genes} <= set(stable)
     assert "NegRate" in grace("coreset", "show", "instcount").stdout
 
@@ -34,14 +38,14 @@ def test_the_target_picks_the_coreset():
 
 def test_import_reads_flags_and_pipelines_as_users_save_them(grace):
     lines = [
-        "--sroa  --EARLY-CSE-MEMSSA -functionattrs --loop-reroll ",
+        "--sroa  --EARLY-CSE-MEMSSA -functionattrs --structurizecfg ",
         "",
         "# a comment",
         "-passes='function(sroa,loop-mssa(licm)),cgscc(inline)'",
         "-Oz",
     ]
     Path("in.txt").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
-    assert "loop-reroll (1)" in grace("coreset", "import", "in.txt", "-o", "c.json").stderr
+    assert "structurizecfg (1)" in grace("coreset", "import", "in.txt", "-o", "c.json").stderr
     assert [entry["genes"] for entry in json.loads(Path("c.json").read_text())["sequences"]] == [
         ["sroa", "early-cse<memssa>", "function-attrs"],
         ["sroa", "licm", "inline"],

@@ -193,7 +193,7 @@ def test_a_reference_that_oz_removes_may_not_come_back(llvm, engine_for, load):
     engine = engine_for(llvm)
     program = load(engine, Path("c99.c"))
     kept, inlined = engine.evaluator("size").measure([Trial(program, g) for g in [("sroa",), OZ]])
-    assert kept == Invalid("needs one, which -Oz does not")
+    assert kept == Invalid("needs one, which the standard pipeline does not")
     assert isinstance(inlined, Measured)
 
 

@@ -42,7 +42,7 @@ def locked():
 def test_the_firmware_shrinks_and_passes_its_self_test(llvm, tools_on_path, grace, lto):
     shutil.copytree(ROOT / "examples" / "firmware", ".", dirs_exist_ok=True)
     make = f'make -j2 CC="$CC" LTO={lto}'
-    words = ("--check", f"{make} check", "--artifact", "firmware.elf", "--top", "4")
+    words = ("--check", f"{make} check", "--artifact", "firmware.elf", "--top", "12")
     done = grace("project", "--build", make, *words, "--refine", "functions")
     [row] = [line.split() for line in done.stdout.splitlines() if "(flash)" in line]
     assert int(row[2]) > int(row[3]) == size_of(llvm, "firmware.elf")
@@ -86,6 +86,17 @@ def test_only_what_survives_the_link_counts(clang, small_coreset):
     big = next(record for record in result.units if record.input == "big.c")
     assert big.baseline < 64 and big.fell_back
     assert result.artifact.tuned == result.artifact.baseline
+
+
+def test_a_replay_that_needs_clangs_own_run_keeps_the_locked_code(clang, small_coreset):
+    shutil.copy(EXAMPLE, "console.c")
+    flags = f"-Oz {' '.join(SPLIT)} -Wframe-larger-than=9999 -c console.c"
+    tune_project(
+        f"$CC {flags} && $CC console.o -Wl,--gc-sections -o app", artifact="app", refine="none"
+    )
+    tuned = Path("console.o").read_bytes()
+    assert "recipe" in locked()[0] and run("sh", "-c", f"grace-cc {clang} {flags} 2>&1") == ""
+    assert Path("console.o").read_bytes() == tuned
 
 
 def test_a_choice_that_enlarges_the_image_is_not_locked(llvm, small_coreset):
@@ -134,6 +145,7 @@ def test_a_tuned_link_keeps_archives_weak_symbols_and_exports(each_llvm, grace, 
     [record] = grace(*words).records
     assert record["baseline"] == before > record["tuned"] == size_of(each_llvm, "app")
     assert run("./app") == expected
+    assert [unit["kind"] for unit in locked()] == ["link", "prelink", "prelink"]
     assert "for_plugins" in run(each_llvm.tool("llvm-nm"), "-D", "app")
     Path("app").unlink()
     for command in record["replay"]:
@@ -158,6 +170,13 @@ def test_a_tuned_link_keeps_archives_weak_symbols_and_exports(each_llvm, grace, 
 )
 def test_links_that_pass_through(flags, reason):
     assert understand(["clang", *flags.split(), "a.o", "-o", "app"]) == reason
+
+
+def test_an_excluded_source_is_never_tuned_through_the_link(grace):
+    Path("a.c").write_text("int main(void) { return 0; }")
+    Path("grace.toml").write_text('exclude = ["a.c"]')
+    build = "$CC -Oz -flto -c a.c && $CC -Oz -flto -fuse-ld=lld a.o"
+    assert "-fno-lto" in grace("project", "--build", build, status=1).stderr
 
 
 def test_thin_inputs_are_never_merged(grace):

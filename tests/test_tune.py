@@ -224,7 +224,7 @@ def test_bad_inputs_get_one_message_each_and_the_rest_finish(grace, small_corese
         (["a/x.c", "--refine", "prefx"], "prefx"),
         (["a/x.c", "--top", "0"], "--top"),
         (["a/x.c", "--objective", "speed"], "size, instcount"),
-        (["a/x.c", "--llvm", "7"], "18, 19, 22"),
+        (["a/x.c", "--llvm", "7"], "14 or newer"),
         (["a/x.c", "--llvm", "/nowhere"], "/nowhere"),
         (["a/x.c", "--bogus"], "--bogus"),
         ([], "at least one input"),

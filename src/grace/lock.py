@@ -38,7 +38,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """With no `recipe`, the unit keeps clang's own object. `code` digests the tuned one.
 
     The costs are bytes, or under the `kind` "runtime" nanoseconds of the whole workload. A "link"
-    is named after its image. A "prelink" recipe holds only options, for a compile with -flto.
+    is named after its image. A "prelink" is an -flto compile that leaves its passes to the link.
     """
 
     source: str
@@ -117,10 +117,6 @@ def check_recipe(path: Path, entry: Entry, max_length: int = catalogue.MAX_LENGT
     for gene in (*recipe.genes, *tails):
         if gene not in known or known[gene].tier == "unsound":
             raise UsageError(f"{path}: {entry.source}: {gene!r} is not an allowed gene")
-    if entry.kind == "prelink" and (
-        recipe.tails or any(known[g].kind != "opt" for g in recipe.genes)
-    ):
-        raise UsageError(f"{path}: {entry.source}: a pre-link recipe can hold only options")
     functions = [item for tail in recipe.tails for item in tail.functions.items()]
     if not all(known[gene].is_function_local for gene in tails) or any(
         ":" in name or not set(attributes.split()) <= set(MASKING_ATTRIBUTES)

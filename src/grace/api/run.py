@@ -11,6 +11,7 @@ import msgspec
 from grace.api.records import Tuned
 from grace.config import Settings
 from grace.core import arguments, catalogue, pipeline
+from grace.core.catalogue import Genes
 from grace.core.recipe import Candidate
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
@@ -102,8 +103,8 @@ class Run:
         if form in arguments.IR_SUFFIXES:  # IR cannot carry an option to the code generator
             allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
         head = [entry.genes for entry in entries[: settings.top or self._defaults.top]]
-        if purpose == "link":  # no other pipeline makes full use of seeing the whole program
-            head = [genes + catalogue.LTO for genes in head]
+        if purpose == "link":
+            head = [variant for genes in head for variant in _for_a_link(genes)]
         elif purpose == "cycles":
             head.append(catalogue.O3)
         sequences = catalogue.restrict(head, allowed)
@@ -143,6 +144,12 @@ class Run:
             )
             tuner.run(time.monotonic() - start + _SHIPPING_OVERHEAD_S)
         return Search(shipper, tuner, time.monotonic() - start, checker)
+
+
+def _for_a_link(genes: Genes) -> list[Genes]:
+    """No other pipeline makes full use of the whole program, but some code is smaller with none."""
+    has_pipeline = any(gene.startswith("default<") for gene in genes)
+    return [genes + catalogue.LTO] if has_pipeline else [genes, genes + catalogue.LTO]
 
 
 def warn_about_optnone(program: Program) -> None:

@@ -61,10 +61,10 @@ def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) 
                 winner = search.shipper.rebuilt(winner)
                 search.shipper.write(winner, item.output, form_of(output))
             return search.record(winner, output, written=bool(item.output))
-    except InputError as error:
-        return Failed(item.name, str(error))
-    except (CommandFailed, Misbehaved) as error:
-        return Failed(item.name, f"{item.name}: {error}")
+    except (InputError, CommandFailed) as error:
+        return Failed(item.name, str(InputError.about(item.name, error)))
+    except Misbehaved as error:
+        return Failed(item.name, f"{item.name}: --run is not repeatable: one run {error}")
     except OSError as error:
         return Failed(item.name, f"{item.name}: {item.output or error.filename}: {error.strerror}")
 

@@ -11,6 +11,7 @@ from grace.core.commands import CommandFailed
 from grace.core.errors import UsageError
 from grace.core.queries import Objective
 from grace.core.recipe import Candidate, Recipe
+from grace.toolchain.objects import code_digest
 from grace.toolchain.route import Route
 from grace.tuning.functions import refitted
 from grace.tuning.ledger import Ledger
@@ -40,9 +41,17 @@ def reapply(route: Route, output: Path, settings: Settings, locked: Recipe, scra
 
 
 def improve(
-    route: Route, output: Path, settings: Settings, locked: Recipe | None, scratch: Path
+    route: Route,
+    output: Path,
+    settings: Settings,
+    locked: Recipe | None,
+    scratch: Path,
+    code: str = "",
 ) -> tuple[int, int]:
-    """Search, or try only the `locked` recipe. Returns the bytes before and after."""
+    """Search, or try only the `locked` recipe. Returns the bytes before and after.
+
+    If the recipe gives the locked `code`, it has been judged already, and by more than its size.
+    """
     settings = _alone(settings)
     run = Run(settings, _DEFAULTS)
     name, plain = route.unit.source, output.read_bytes()
@@ -57,7 +66,10 @@ def improve(
             shipper, best = search.shipper, search.tuner.best
             recipe = best.recipe if best else None
         try:
-            winner = shipper.candidate(recipe) if recipe else None
+            if recipe and code_digest(shipper.file(recipe, ".o").read_bytes()) == code:
+                winner: Candidate | None = Candidate(recipe, shipper.cost(recipe))
+            else:
+                winner = shipper.candidate(recipe) if recipe else None
         except CommandFailed:
             winner = None
         if winner:

@@ -19,7 +19,7 @@ from grace.core.errors import GraceError, ToolchainError, UsageError
 from grace.core.files import write_atomically
 from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
-from grace.toolchain.clang import Unit
+from grace.toolchain.clang import NO_PASSES, Unit
 from grace.toolchain.linking import LinkRoute
 from grace.toolchain.objects import code_digest
 from grace.toolchain.route import Route
@@ -37,9 +37,9 @@ class _Job:
         self._output = Path(compile_.output)
         self.is_plain = False
 
-    def run_clang(self, *llvm_options: str) -> None:
+    def run_clang(self, *more: str) -> None:
         """The user's own command: its warnings, exit status and dependency file are the build's."""
-        words = [*self._compile.words, *(w for option in llvm_options for w in ("-mllvm", option))]
+        words = [*self._compile.words, *more]
         try:
             status = subprocess.run(words, close_fds=False).returncode
         except OSError as error:
@@ -56,7 +56,7 @@ class _Job:
         settings = config.load({}, self._source.resolve().parent)
         if settings.excludes(self._source):
             self.run_clang()
-            return "excluded by the settings", 0, 0
+            return stats.EXCLUDED_LTO if kind == "prelink" else "excluded by the settings", 0, 0
         toolchain, target = identify(compile_.compiler, compile_.flags)
         way = LinkRoute if kind == "link" else Route
         route = way(toolchain, Unit(compile_.source, compile_.flags), compile_.compiler)
@@ -95,25 +95,24 @@ class _Job:
             return "locked to clang's own object" if entry else "not in the lock file", 0, 0
         lock.check_recipe(path, entry, settings.max_sequence_length)
         is_same_llvm = entry.llvm == route.toolchain.version
+        digest = "" if entry.kind == "link" else lock.source_digest(self._source)
+        is_unedited = entry.source_sha256 == digest
         if entry.kind == "prelink":
-            self.run_clang(*entry.recipe.genes)
+            self.run_clang(*(NO_PASSES if is_same_llvm and is_unedited else ()))
             return "compiled for a tuned link", 0, 0
-        is_unedited = entry.kind == "link" or entry.source_sha256 == lock.source_digest(
-            self._source
-        )
         if is_same_llvm and is_unedited and self._replay(route, entry, entry.recipe):
             if entry.kind == "runtime":
                 return "replayed for speed", 0, 0
             return stats.REPLAYED, entry.baseline, entry.tuned
         if not self.is_plain:
             self.run_clang()
-        before, after = self._improve(route, settings, entry.recipe)
+        before, after = self._improve(route, settings, entry)
         if not is_same_llvm:
             self.report(f"locked with LLVM {entry.llvm}, built with {route.toolchain.version}")
             return "replayed with another LLVM", before, after
         if not is_unedited or entry.kind != "size":
             return "replayed on an edited source", before, after
-        if after != entry.tuned:
+        if after != entry.tuned and code_digest(self._output.read_bytes()) != entry.code:
             self.report(f"{after} bytes, where {path.name} records {entry.tuned}")
             return "replayed to another size", before, after
         return stats.REPLAYED, before, after
@@ -126,7 +125,7 @@ class _Job:
             return replay_link(route, entry, recipe, scratch)
 
     def _improve(
-        self, route: Route, settings: config.Settings, locked: Recipe | None
+        self, route: Route, settings: config.Settings, entry: lock.Entry | None
     ) -> tuple[int, int]:
         import logging
 
@@ -134,12 +133,13 @@ class _Job:
 
         logging.getLogger("grace").addHandler(logging.NullHandler())  # warnings are clang's alone
         plain = self._output.stat()
+        locked, code = (entry.recipe, entry.code) if entry else (None, "")
         try:
             with scratch_folder() as scratch:
                 if locked and self._compile.kind == "runtime":
                     reapply(route, self._output, settings, locked, scratch)
                     return 0, 0
-                return improve(route, self._output, settings, locked, scratch)
+                return improve(route, self._output, settings, locked, scratch, code)
         finally:
             self.is_plain = self._output.exists() and os.path.samestat(plain, self._output.stat())
 

@@ -6,6 +6,7 @@ from grace.cc.wanted import SESSION
 from grace.core.cache_folder import cache_folder
 
 TUNED, REPLAYED = "tuned", "replayed from the lock file"
+EXCLUDED_LTO = "excluded by the settings, but compiled with -flto"
 
 
 def stats_path() -> str:

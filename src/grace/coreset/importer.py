@@ -19,9 +19,10 @@ _PLUMBING = frozenset({"opt", "verify", "default<o0>", pipeline.NOTHING})
 def _spellings() -> dict[str, str]:
     table = {f"o{level}": f"default<O{level}>" for level in "123sz"}
     for gene in catalogue.genes().values():
-        for spelling in (gene.name, *gene.aliases, *gene.spelled.values()):
-            table[spelling.lstrip("-").lower()] = gene.name
-    return table
+        for spelling in (*gene.aliases, *gene.spelled.values()):
+            table[spelling.lower()] = gene.name
+    # Names come last, since one gene may be spelt as another in some release.
+    return table | {name.lstrip("-").lower(): name for name in catalogue.genes()}
 
 
 def import_sequences(

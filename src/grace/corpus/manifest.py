@@ -2,7 +2,7 @@
 
 import fnmatch
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 
@@ -15,7 +15,7 @@ _Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+~-]*$")]
 
 class Package(msgspec.Struct, frozen=True):
     name: _Name
-    registry: Literal["pypi", "deb", "file", "folder"]
+    registry: Annotated[str, msgspec.Meta(pattern=r"(?i)^\s*(pypi|deb|file|folder)\s*$")]
     file: _Name
     sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{64}$")] = ""
     globs: tuple[str, ...] = ("**/*.c",)
@@ -26,7 +26,8 @@ class Package(msgspec.Struct, frozen=True):
 
 
 def read_manifest(path: Path) -> list[Package]:
-    packages = read_json(path, list[Package], "corpus manifest")
+    typed = read_json(path, list[Package], "corpus manifest")
+    packages = [msgspec.structs.replace(p, registry=p.registry.strip().lower()) for p in typed]
     for package in packages:
         if not package.sha256 and package.registry != "folder":
             raise UsageError(f"{path}: {package.name} needs a sha256")

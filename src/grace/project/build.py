@@ -101,6 +101,11 @@ class Build:
             if served.kind in self._kinds and Path(served.directory, served.source).is_file():
                 self.units.setdefault(served.key, served)
                 self._objects.setdefault(served.key, []).append(object_path(served))
+        if self.of_kind("link") and stats.EXCLUDED_LTO in stats.totals(str(self._session.stats)):
+            raise InputError(
+                "a source that the settings exclude is compiled with -flto, so tuning the link "
+                "would change it too; compile it with -fno-lto"
+            )
         # A link is tuned for size, so only where its code is compiled for size.
         if not self.of_kind("prelink") and not any(
             arguments.level(u.flags) in ("Os", "Oz") for u in self.of_kind("link")

@@ -108,7 +108,8 @@ def tune_project(
                 raise InputError(f"--run is not repeatable: one run {error}") from None
             raise
 
-        others = _still_wanted(previous, path, list(builder.units), kinds)
+        judged = [*(e.key for e in outcome.entries), *(u.key for u in builder.of_kind("prelink"))]
+        others = _still_wanted(previous, path, judged, kinds)
         lock.write_lock(path, [*outcome.entries, *others])
         # Now that the lock file exists, the dependency files can name it.
         progress("building from the lock file", 0, 1)

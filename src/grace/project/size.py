@@ -19,7 +19,6 @@ from grace.toolchain.objects import code_digest
 
 # Held back from the budget for the tuned builds, in untuned builds and in checks.
 _RESERVED_BUILDS, _RESERVED_CHECKS = 4, 1.3
-_PRELINK_SHARE = 0.2
 
 
 class _SizeJob:
@@ -68,9 +67,7 @@ class _SizeJob:
         starts = {unit.key: Start(objects.get(unit.key)) for unit in units}
         if gauge:
             collects = any("-gc-sections" in " ".join(flags) for flags in build.links.values())
-            # What bitcode refers to cannot be read from the objects.
-            collects_objects = collects and not build.of_kind("prelink")
-            needed = gauge.needed(objects, collects=collects_objects)
+            needed = gauge.needed(objects, collects=collects)
             for key, data in objects.items():
                 if key in needed:
                     starts[key] = Start(data, replace(terms, needed=needed[key]))
@@ -89,15 +86,12 @@ class _SizeJob:
         job.build.install(kept)
         starts = {link.key: Start(object_path(link).read_bytes()) for link in links}
         compiles: list[Entry] = []
-        # Options for the compiles would change every image, so they need a build with only one.
-        if len(job.build.links) == 1 or (job.gauge and len(links) == 1):
+        # A change to the compiles reaches every image, so it needs a build with only one.
+        if len(links) == 1 and (job.gauge or len(job.build.links) == 1):
             [link] = links
             terms = replace(job.run.terms, frames=self._frames(link))
             starts[link.key] = starts[link.key]._replace(terms=terms)
-            now, deadline = time.monotonic(), self._deadline(1) or float("inf")
-            compiles = prelink.choose(
-                job.build, link, kept, now + _PRELINK_SHARE * (deadline - now)
-            )
+            compiles = prelink.defer(job.build, kept)
         self._tune(links, starts, self._deadline(1), compiles)
 
     def _frames(self, link: Served) -> dict[str, int] | None:

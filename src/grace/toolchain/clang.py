@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grace.core import arguments
 
-_NO_PASSES = ("-Xclang", "-disable-llvm-passes")
+NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 _FORMS = {".o": ("-c",), ".s": ("-S",), ".ll": ("-S", "-emit-llvm"), ".bc": ("-c", "-emit-llvm")}
 OUTPUT_SUFFIXES = tuple(_FORMS)
 
@@ -57,7 +57,7 @@ class Unit:
 
     def front_end(self, clang: str, output: str) -> list[str]:
         # The real -O level stays: at -O0 clang marks every function optnone.
-        return self.with_flags(*_NO_PASSES).plain(clang, output, ".bc")
+        return self.with_flags(*NO_PASSES).plain(clang, output, ".bc")
 
     def back_end(
         self, clang: str, bitcode: str, output: str, form: str, llvm_options: tuple[str, ...]
@@ -66,7 +66,7 @@ class Unit:
         # Its preprocessor flags go unused here, which -Werror would otherwise reject.
         flags = [w for o in arguments.options(self.flags) if not o[0].startswith("-x") for w in o]
         flags += [word for option in llvm_options for word in ("-mllvm", option)]
-        flags += ["-Qunused-arguments", "-Wno-override-module", *_NO_PASSES]
+        flags += ["-Qunused-arguments", "-Wno-override-module", *NO_PASSES]
         return [clang, *flags, *_FORMS[form], "-x", "ir", bitcode, "-o", output]
 
     def _input(self) -> list[str]:

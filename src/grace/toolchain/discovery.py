@@ -59,8 +59,16 @@ def of_compiler(compiler: str) -> Toolchain | None:
     return next((t for t in toolchains if t.library), toolchains[0] if toolchains else None)
 
 
-def discover() -> list[Toolchain]:
-    """Every installation, newest known release first; the user's own comes before a managed one."""
+def _may_be(prefix: Path, major: int | None) -> bool:
+    named = re.fullmatch(r"llvm[-@]?(\d+)", prefix.name)
+    return not major or not named or int(named[1]) == major
+
+
+def discover(major: int | None = None) -> list[Toolchain]:
+    """Every installation, newest known release first; the user's own comes before a managed one.
+
+    With `major`, a folder that is named after another release is spared the asking.
+    """
     on_path = (
         tool.resolve().parent.parent
         for folder in os.get_exec_path()
@@ -71,7 +79,11 @@ def discover() -> list[Toolchain]:
     prefixes = dict.fromkeys(
         p.resolve() for p in (*on_path, *system, *managed.installed_prefixes())
     )
-    found = [toolchain for prefix in prefixes if (toolchain := inspect_prefix(prefix))]
+    found = [
+        toolchain
+        for prefix in prefixes
+        if _may_be(prefix, major) and (toolchain := inspect_prefix(prefix))
+    ]
     return sorted(
         found, key=lambda toolchain: (toolchain.is_unknown, -toolchain.major, toolchain.managed)
     )
@@ -80,7 +92,7 @@ def discover() -> list[Toolchain]:
 def _installed(major: int | None) -> Iterator[Toolchain]:
     if on_path := of_compiler("clang"):
         yield on_path
-    yield from (t for t in discover() if major in (None, t.major))
+    yield from (t for t in discover(major) if major in (None, t.major))
 
 
 def objection(toolchain: Toolchain, tools: tuple[str, ...], majors: tuple[int, ...]) -> str | None:

@@ -67,18 +67,23 @@ class LinkRoute(Route):
             if Path(f"{stem}.bc.index.bc").exists():
                 raise CommandFailed("some of its inputs are compiled with -flto=thin")
             resolution = Path(f"{stem}.bc.resolution.txt")
-            lines = resolution.read_text().splitlines() if resolution.exists() else []
+            lines = (
+                resolution.read_text("utf-8", "replace").splitlines() if resolution.exists() else []
+            )
             bitcode = {_file_name(line) for line in lines if not line.startswith("-r=")}
             if not bitcode:
                 raise CommandFailed("none of its inputs is compiled with -flto")
             run_tool(to_text)
-            rows = (line.split("\t") for line in Path(f"{stem}.why").read_text().splitlines()[1:])
+            rows = (
+                line.split("\t")
+                for line in Path(f"{stem}.why").read_text("utf-8", "replace").splitlines()[1:]
+            )
             pulled = [s for by, member, s in rows if by in bitcode and member not in bitcode]
             # A reference that LTO has dropped as dead still pulled its archive member in, and the
             # member may hold a constructor or override a weak symbol.
             appendix = "".join(f'module asm ".globl \\22{symbol}\\22"\n' for symbol in pulled)
             # The first line is a comment that names the scratch file.
-            text = Path(f"{stem}.ll").read_text().partition("\n")[2]
+            text = Path(f"{stem}.ll").read_text("utf-8", "replace").partition("\n")[2]
             return _Merged(text + appendix, self._replaced(bitcode, loaded), appendix)
 
     def _replaced(self, bitcode: set[str], loaded: list[str]) -> tuple[str, ...]:

@@ -47,14 +47,11 @@ class Checker:
                 raise InputError(f"{name}: on the untuned object, {option} {done.describe()}")
         self._timeout_s = done.patience_s
         if commands.run:
-            try:
-                self.clock = Clock(
-                    self.workload(None),
-                    output_varies=commands.output_varies,
-                    limit_s=commands.limit_s,
-                )
-            except InputError as error:
-                raise InputError.about(name, error) from None
+            self.clock = Clock(
+                self.workload(None),
+                output_varies=commands.output_varies,
+                limit_s=commands.limit_s,
+            )
 
     def _paths(self, recipe: Recipe | None) -> dict[str, str]:
         path = self._shipper.file(recipe, ".o")

@@ -86,11 +86,14 @@ class Clock:
         # The shell's statuses for a command that it cannot start, or that a signal ends.
         if self._expected.status not in range(126):
             raise InputError(f"untuned, --run {self._expected.describe()}")
+        self.seconds = self._time_baseline()
+
+    def _time_baseline(self) -> float:
         try:
-            self.seconds = self.time(baseline)
+            return self.time(self.baseline)
         except Misbehaved as error:
             hint = "; if that is normal, add --output-varies" if "prints" in str(error) else ""
-            raise InputError(f"untuned, a second --run {error}{hint}") from None
+            raise InputError(f"untuned, a later --run {error}{hint}") from None
 
     def time(self, workload: Workload) -> float:
         done = workload(self._expected.patience_s)
@@ -107,9 +110,11 @@ class Clock:
         self.time(candidate)
         pairs: list[tuple[float, float]] = []
         while len(pairs) < _MOST_PAIRS:
-            order = self._rng.choice((1, -1))
-            times = [self.time(workload) for workload in (self.baseline, candidate)[::order]]
-            pairs.append((times[::order][0], times[::order][1]))
+            if self._rng.random() < 0.5:
+                pairs.append((self._time_baseline(), self.time(candidate)))
+            else:
+                tuned = self.time(candidate)
+                pairs.append((self._time_baseline(), tuned))
             if len(pairs) >= LEAST_PAIRS:
                 speedup = Speedup.of(pairs)
                 is_precise = speedup.high / speedup.low < 1 + _PRECISE
@@ -143,7 +148,7 @@ class Clock:
                 except Misbehaved as error:
                     reject(key, str(error))
                     del times[key]
-            baseline.append(self.time(self.baseline))
+            baseline.append(self._time_baseline())
             times = {key: [*times[key], seconds] for key, seconds in taken.items()}
             places = len(times) // 2
             if len(baseline) == 1:  # a first run is cold, and shows only who is far behind
