@@ -38,11 +38,11 @@ WORKLOADS = {
 
 
 def write_text(path: Path) -> None:
-    """A megabyte of words, some of them much commoner than others."""
+    """Half a megabyte of words, some of them much commoner than others."""
     rng = random.Random(0)
     words = ["".join(rng.choices("etaoinshrdlucmfwyp", k=rng.randint(2, 9))) for _ in range(5000)]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
-    path.write_text(" ".join(rng.choices(words, weights, k=150_000)))
+    path.write_text(" ".join(rng.choices(words, weights, k=75_000)))
 
 
 def builds(name: str, toolchain, budget: float) -> str:

@@ -42,7 +42,7 @@ def locked():
 def test_the_firmware_shrinks_and_passes_its_self_test(llvm, tools_on_path, grace, lto):
     shutil.copytree(ROOT / "examples" / "firmware", ".", dirs_exist_ok=True)
     make = f'make -j2 CC="$CC" LTO={lto}'
-    words = ("--check", f"{make} check", "--artifact", "firmware.elf", "--top", "12")
+    words = ("--check", f"{make} check", "--artifact", "firmware.elf", "--top", "6")
     done = grace("project", "--build", make, *words, "--refine", "functions")
     [row] = [line.split() for line in done.stdout.splitlines() if "(flash)" in line]
     assert int(row[2]) > int(row[3]) == size_of(llvm, "firmware.elf")
@@ -206,6 +206,7 @@ def test_frame_growth_is_reported_and_bounded(grace, each_llvm):
         ("riscv32-unknown-unknown-elf", True),
         ("aarch64-none-linux-android21", False),
         ("x86_64-conda-linux-gnu", False),
+        ("riscv32-elf", True),
         ("wasm32-unknown-unknown", False),
     ],
 )

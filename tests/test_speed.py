@@ -233,4 +233,4 @@ def test_hot_units_are_found_in_few_runs():
         asked.append(units)
         return sum(heat.get(unit, 0) for unit in units)
 
-    assert list(hot_units(range(32), slowdown, NEVER)) == [20, 3] and len(asked) == 10
+    assert list(hot_units(range(32), slowdown, NEVER)) == [20, 3] and len(asked) == 19

@@ -26,6 +26,7 @@ from grace.tuning.tuner import Strategy, Tuner
 
 # Restarting a worker that the deadline cut off, and starting the tools.
 _SHIPPING_OVERHEAD_S = 0.12
+_LINK_OPTION_SETS = 6
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +105,7 @@ class Run:
             allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
         head = [entry.genes for entry in entries[: settings.top or self._defaults.top]]
         if purpose == "link":
-            head = [variant for genes in head for variant in _for_a_link(genes)]
+            head = _for_a_link(head, shipper.standard)
         elif purpose == "cycles":
             head.append(catalogue.O3)
         sequences = catalogue.restrict(head, allowed)
@@ -146,10 +147,14 @@ class Run:
         return Search(shipper, tuner, time.monotonic() - start, checker)
 
 
-def _for_a_link(genes: Genes) -> list[Genes]:
-    """No other pipeline makes full use of the whole program, but some code is smaller with none."""
-    has_pipeline = any(gene.startswith("default<") for gene in genes)
-    return [genes + catalogue.LTO] if has_pipeline else [genes, genes + catalogue.LTO]
+def _for_a_link(coreset: list[Genes], standard: Genes) -> list[Genes]:
+    # These go first: they share all their passes, and leave inlining, and so the frames, as it is.
+    sequences = [standard + pipeline.options_of(s, "codegen") for s in coreset[:_LINK_OPTION_SETS]]
+    for genes in coreset:
+        # No other pipeline makes full use of the whole program, but some code is best with none.
+        has_pipeline = any(gene.startswith("default<") for gene in genes)
+        sequences += [genes + catalogue.LTO] if has_pipeline else [genes, genes + catalogue.LTO]
+    return sequences
 
 
 def warn_about_optnone(program: Program) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 BARE_METAL_GROWTH = 64
 _REMARK = re.compile(r"(\d+) stack bytes in function '(.*?)'(?: \[|$)", re.MULTILINE)
 _USAGE = re.compile(r":([^:\n]+)\t(\d+)\t(?:static|dynamic)")
-_BARE_METAL = re.compile(r"(?!wasm).*-(none|unknown-(elf|eabi(hf)?))(-.*)?|(avr|msp430)(-.*)?")
+_BARE_METAL = re.compile(r".*-(none|elf|eabi(hf)?)(-.*)?|(avr|msp430)(-.*)?")
 
 
 def frames_in(remarks: str) -> dict[str, int]:
@@ -16,6 +16,11 @@ def frames_in(remarks: str) -> dict[str, int]:
 
 def is_bare_metal(triple: str) -> bool:
     return bool(_BARE_METAL.fullmatch(triple)) and "linux" not in triple
+
+
+def limit(chosen: int | None, triple: str) -> int | None:
+    """The bytes by which a frame may grow."""
+    return BARE_METAL_GROWTH if chosen is None and is_bare_metal(triple) else chosen
 
 
 def former_size(function: str, frames: Mapping[str, int]) -> int:

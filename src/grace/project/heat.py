@@ -16,18 +16,21 @@ def hot_units(
 ) -> dict[T, float]:
     """Hottest first. `slowdown` is the share by which the workload slows with those unoptimised.
 
-    Slowdowns add up, so timing one half of a group gives the other. The hottest group is split
-    first, and `stop` is heeded once a unit has been found.
+    Both halves of a group are timed: taken as the rest, one would collect all the noise. The
+    hottest group is split first, and `stop` is heeded once a unit has been found.
     """
-    groups = [(slowdown(units), units)] if units else []
-    least = max(LEAST_SLOWDOWN, _LEAST_SHARE * sum(heat for heat, _ in groups))
+    total = slowdown(units) if units else 0
+    groups = [(total, units)] if total >= LEAST_SLOWDOWN else []
+    least = max(LEAST_SLOWDOWN, _LEAST_SHARE * total)
     found: dict[T, float] = {}
-    while groups := sorted((g for g in groups if g[0] >= least), key=lambda group: group[0]):
+    while groups:
+        groups.sort(key=lambda group: group[0])
         heat, group = groups.pop()
+        if found and heat < least:
+            break
         if len(group) == 1:
-            found[group[0]] = heat
+            found[group[0]] = max(heat, LEAST_SLOWDOWN)
         elif not (found and stop.reached()):
-            first, second = group[: len(group) // 2], group[len(group) // 2 :]
-            share = min(heat, max(0, slowdown(first)))
-            groups += [(share, first), (heat - share, second)]
+            halves = (group[: len(group) // 2], group[len(group) // 2 :])
+            groups += [(slowdown(half), half) for half in halves]
     return dict(sorted(found.items(), key=lambda item: -item[1]))

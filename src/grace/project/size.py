@@ -86,12 +86,14 @@ class _SizeJob:
         job.build.install(kept)
         starts = {link.key: Start(object_path(link).read_bytes()) for link in links}
         compiles: list[Entry] = []
-        # A change to the compiles reaches every image, so it needs a build with only one.
-        if len(links) == 1 and (job.gauge or len(job.build.links) == 1):
-            [link] = links
-            terms = replace(job.run.terms, frames=self._frames(link))
-            starts[link.key] = starts[link.key]._replace(terms=terms)
+        link, terms = links[0], job.run.terms
+        # A change to the compiles reaches every image, and moves inlining enough to move frames.
+        is_alone = len(links) == 1 and (job.gauge or len(job.build.links) == 1)
+        if is_alone and stack.limit(terms.max_stack_growth, link.key.target) is None:
+            frames = self._frames(link)
             compiles = prelink.defer(job.build, kept)
+            terms = replace(terms, frames=frames, is_deferred=bool(compiles))
+            starts[link.key] = starts[link.key]._replace(terms=terms)
         self._tune(links, starts, self._deadline(1), compiles)
 
     def _frames(self, link: Served) -> dict[str, int] | None:

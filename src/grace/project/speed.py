@@ -36,7 +36,7 @@ from grace.tuning.timing import Misbehaved, Speedup, Workload
 
 _NO_PASSES = Recipe(())
 _HEAT_SHARE = 0.25
-_CLEARLY_SLOWER = 0.5
+_HEAT_TURNS = 2
 _RESERVED_BUILDS = 3
 
 
@@ -121,13 +121,11 @@ class _SpeedJob:
     def _slowdown(self, units: Sequence[Served]) -> float:
         clock = self._clock
         try:
-            slowed = self._stage(units, _NO_PASSES)
-            slow, plain = clock.time(slowed), clock.seconds
-            if slow < (1 + _CLEARLY_SLOWER) * plain:
-                plain, slow = min(plain, clock.time(self._untuned)), min(slow, clock.time(slowed))
+            workloads = (self._stage(units, _NO_PASSES), self._untuned)
+            turns = [[clock.time(workload) for workload in workloads] for _ in range(_HEAT_TURNS)]
         except Misbehaved as error:
             return 10 if str(error) == "times out" else LEAST_SLOWDOWN
-        return slow / plain - 1
+        return min(slow for slow, _ in turns) / min(plain for _, plain in turns) - 1
 
     def _search(self, unit: Served, stop: Stop) -> None:
         job, clock, shipper = self._job, self._clock, self._shippers[unit.key]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from grace.core import arguments, catalogue, stack
-from grace.core.catalogue import Purpose
+from grace.core.catalogue import Genes, Purpose
 from grace.core.commands import CommandFailed, tool_output
 from grace.core.errors import InputError
 from grace.core.files import write_atomically
@@ -31,7 +31,7 @@ class Terms:
     """What counts besides the objective.
 
     With `needed`, only the sections that those symbols reach. `frames` are the baseline's, where
-    the route no longer leads to it.
+    the route no longer leads to it, as for a link whose compiles' passes are deferred to it.
     """
 
     needed: frozenset[str] | None = None
@@ -39,6 +39,7 @@ class Terms:
     frames: dict[str, int] | None = None
     mcpu: str | None = None
     counts_debug: bool = False
+    is_deferred: bool = False
 
 
 class Shipper:
@@ -73,13 +74,8 @@ class Shipper:
             flags = (f"--target={triple}", *route.unit.flags)
             self.route = replace(route, unit=replace(route.unit, flags=flags))
         self._cpu = mca.processor(triple, terms.mcpu) if objective == "cycles" else None
-        self._growth = terms.max_stack_growth
-        if (
-            self._growth is None
-            and objective in ("size", "runtime")
-            and stack.is_bare_metal(triple)
-        ):
-            self._growth = stack.BARE_METAL_GROWTH
+        has_frames = objective in ("size", "runtime")
+        self._growth = stack.limit(terms.max_stack_growth, triple) if has_frames else None
         if objective == "runtime":
             self.baseline = 0  # only the user's workload can say
         elif baseline_object is None:
@@ -110,6 +106,11 @@ class Shipper:
             cpu=self._cpu,
             counts_debug=self._terms.counts_debug,
         )
+
+    @property
+    def standard(self) -> Genes:
+        """The sequence that comes closest to the baseline."""
+        return (catalogue.OZ if self._terms.is_deferred else ()) + catalogue.STANDARD[self.purpose]
 
     @property
     def estimates_are_biased(self) -> bool:

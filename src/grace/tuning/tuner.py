@@ -100,7 +100,7 @@ class Tuner:
         chosen = self._strategy.refinements
         if chosen:
             # Where the coreset loses to the standard pipeline, that is the better start.
-            self.ledger.measure([catalogue.STANDARD[self._shipper.purpose]])
+            self.ledger.measure([self._shipper.standard])
         if "prefix" in chosen:
             refine.search_prefixes(self.ledger)
         if "ga" in chosen:
