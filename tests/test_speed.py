@@ -96,6 +96,15 @@ def test_a_candidate_that_behaves_otherwise_is_rejected(
     assert record["fell_back"] == is_plain == bool(reason)
 
 
+def test_a_check_sees_the_file_that_its_own_link_wrote(grace, marked):
+    words = ("--link", "cp {} fixed", "--check", "cmp {} fixed", "--json")
+    write_coreset(Path("c.json"), ["mem2reg"], ["mem2reg", "inline"])
+    [record] = grace(
+        "tune", "work.c", *marked, "--run", f"{IS_MARKED} {{}} || sleep 0.02", *words
+    ).records
+    assert "rejected" not in record and not record["fell_back"]
+
+
 def test_a_candidate_that_hangs_is_rejected():
     clock, reasons = Clock(noisy(1, random.Random(0)), output_varies=False), []
     hung = {"hung": lambda limit: Finished(None, limit, "")}

@@ -14,7 +14,7 @@ from grace.tuning.shipping import Shipper
 from grace.tuning.timing import Clock, Misbehaved, Speedup, Workload
 
 # A user's commands may write fixed file names, so only one runs at a time.
-_ONE_AT_A_TIME = threading.Lock()
+_ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class Checker:
         self._speedups: dict[str, Speedup] = {}
         self._timeout_s = commands.limit_s
         name = shipper.program.source.name
-        for option, step in (("--link", self._link), ("--check", self._check)):
-            if (done := step(None)).status != 0:
-                raise InputError(f"{name}: on the untuned object, {option} {done.describe()}")
+        option, done = self._link_and_check(None)
+        if done.status != 0:
+            raise InputError(f"{name}: on the untuned object, {option} {done.describe()}")
         self._timeout_s = done.patience_s
         if commands.run:
             self.clock = Clock(
@@ -71,8 +71,13 @@ class Checker:
             )
         return self._linked[str(recipe)]
 
-    def _check(self, recipe: Recipe | None) -> Finished:
-        return self._run(self._commands.check, recipe, self._timeout_s)
+    def _link_and_check(self, recipe: Recipe | None) -> tuple[str, Finished]:
+        """With nothing between them, in case the link writes a fixed file name for the check."""
+        with _ONE_AT_A_TIME:
+            self._linked.pop(str(recipe), None)
+            if (linked := self._link(recipe)).status != 0:
+                return "--link", linked
+            return "--check", self._run(self._commands.check, recipe, self._timeout_s)
 
     def workload(self, recipe: Recipe | None) -> Workload:
         """Links first, so that the link stays outside the timing."""
@@ -107,11 +112,11 @@ class Checker:
         return self._verdicts[digest]
 
     def _examine(self, recipe: Recipe) -> None:
-        workload = self.workload(recipe)
-        if self._check(recipe).status != 0:
-            raise Misbehaved("fails --check")
+        option, done = self._link_and_check(recipe)
+        if done.status != 0:
+            raise Misbehaved(f"fails {option}")
         if self.clock:
-            self.clock.time(workload)
+            self.clock.time(self.workload(recipe))
         bound = self._commands.max_slowdown
         if bound is not None and (taken := self.speedup(recipe)) and taken.slowdown_percent > bound:
             raise Misbehaved("exceeds --max-slowdown")
