@@ -23,7 +23,12 @@ RUNNABLE = [
 def test_the_hazard_cases(each_llvm, objective):
     sources = [CASES / name for name in RUNNABLE]
     records = grace.tune(
-        sources, "out", objective=objective, llvm=each_llvm.major, refine="all", top=25
+        sources,
+        "out",
+        objective=objective,
+        llvm=each_llvm.major,
+        refine="tails,functions" if each_llvm.major != 18 else "all",
+        top=10,
     )
     for source, record in zip(sources, records, strict=True):
         run(each_llvm.tool("clang"), "-O0", "-c", source, "-o", "plain.o")

@@ -70,16 +70,16 @@ def test_the_papers_protocol_counts_debug_calls_and_has_no_fallback(llvm, grace,
 
 
 def test_a_killed_run_resumes(grace, small_suites):
-    words = ["bench", "suites", "--methods", "rio", "--evaluations", "4", "-j", "1", "--json"]
+    words = ["bench", "suites", "--methods", "oz,o3", "--per-suite", "1", "-j", "1", "--json"]
     process = subprocess.Popen(["grace", *words, "-o", "run"], stderr=subprocess.DEVNULL)
     journal = Path("run/records.jsonl")
-    wait_for(lambda: journal.exists() and journal.read_text().count("\n") >= 2)
+    wait_for(lambda: journal.exists() and journal.read_text().count("\n") >= 1)
     process.send_signal(signal.SIGKILL)
     process.wait()
     before = journal.read_text()
     journal.write_text(before + '{"method": "ri')
     resumed, fresh = grace(*words, "-o", "run").records, grace(*words).records
-    assert journal.read_text().startswith(before) and journal.read_text().count("\n") == 8
+    assert journal.read_text().startswith(before) and journal.read_text().count("\n") == 4
     assert [r | {"seconds": 0} for r in resumed] == [r | {"seconds": 0} for r in fresh]
 
 

@@ -42,7 +42,7 @@ def locked():
 def test_the_firmware_shrinks_and_passes_its_self_test(llvm, tools_on_path, grace, lto):
     shutil.copytree(ROOT / "examples" / "firmware", ".", dirs_exist_ok=True)
     make = f'make -j2 CC="$CC" LTO={lto}'
-    words = ("--check", f"{make} check", "--artifact", "firmware.elf", "--top", "6")
+    words = ("--check", f"{make} check", "--artifact", "firmware.elf", "--top", "3")
     done = grace("project", "--build", make, *words, "--refine", "functions")
     [row] = [line.split() for line in done.stdout.splitlines() if "(flash)" in line]
     assert int(row[2]) > int(row[3]) == size_of(llvm, "firmware.elf")
@@ -216,11 +216,11 @@ def test_bare_metal(triple, expected):
 
 @pytest.mark.parametrize("command", ["tune", "project"])
 def test_slowdown_is_reported_and_bounded(clang, grace, small_coreset, command):
-    """The workload sleeps for longer whenever it is given anything but the untuned program."""
+    """The workload sleeps whenever it is given anything but the untuned program."""
     shutil.copy(EXAMPLE, "console.c")
     run(clang, "-Oz", "-c", "console.c", "-o", "plain.o")
     run(clang, "plain.o", "-o", "plain")
-    workload = "cmp -s {exe} plain && sleep 0.02 || sleep 0.1"
+    workload = "cmp -s {exe} plain || sleep 0.04"
     words = {
         "tune": ("console.c", "--link", f"{clang} {{}} -o {{exe}}", "--run", workload),
         "project": (

@@ -1,5 +1,6 @@
 """OpenTuner (Ansel 2014): the library itself, with its default bandit over four techniques."""
 
+import logging
 import math
 import random
 import threading
@@ -23,6 +24,7 @@ with warnings.catch_warnings():
 _ONE_AT_A_TIME = threading.Lock()
 _IDLE_REQUESTS = 200
 warnings.filterwarnings("ignore", module="opentuner|sqlalchemy")
+logging.getLogger("opentuner").addHandler(logging.NullHandler())
 
 
 class OpenTuner(Searcher):
