@@ -11,7 +11,7 @@ from support import EXAMPLE, front_end, wait_for
 
 import grace as library
 
-TUNE = ("in", "--objective", "instcount", "--refine", "all", "--top", "20", "--no-cache", "--json")
+TUNE = ("in", "--objective", "instcount", "--refine", "all", "--no-cache", "--json")
 
 
 class Dask:
