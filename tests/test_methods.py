@@ -62,7 +62,7 @@ def chance(encoding):
 def test_a_searcher_beats_random_search(name, encoding):
     costs = [
         best_cost(name, encoding, None, seed)
-        for seed in range(1 if name in ("boca", "comptuner") else 4)
+        for seed in range(2 if name in ("boca", "comptuner") else 4)
     ]
     assert statistics.fmean(costs) < chance(encoding)
 

@@ -30,10 +30,20 @@ class Space:
             self._choices += [standard] * math.ceil(_STANDARD_SHARE * len(genes))
             self._choices += [()] * math.ceil(_EMPTY_SHARE * len(genes))
         self.size, self.arity = (len(genes), 2) if self.is_mask else (_SLOTS, len(self._choices))
+        self.empty = 0 if self.is_mask else self.arity - 1
 
     def decode(self, point: Sequence[int] | Points) -> Genes:
         chosen = np.flatnonzero(point) if self.is_mask else point
         return normal(gene for index in chosen for gene in self._choices[index])
+
+    def by_gene(self, points: Points) -> Points:
+        """For a surrogate, to which a slot's value means nothing: where each gene last stands."""
+        if self.is_mask:
+            return points
+        places = np.zeros((len(points), self.arity), dtype=np.int64)
+        for slot in range(self.size):
+            places[np.arange(len(points)), points[:, slot]] = slot + 1
+        return places
 
     def random(self, rng: np.random.Generator, count: int) -> Points:
         return rng.integers(self.arity, size=(count, self.size))

@@ -17,9 +17,10 @@ class Boca(Searcher):
     def explore(self) -> None:
         self.start(2)
         while self.problem.remaining:
-            forest = Forest(self.points, self.scores, self.rng)
+            forest = Forest(self.space.by_gene(np.array(self.points)), self.scores, self.rng)
             candidates = self.unseen(self._candidates(forest.most_important(_IMPORTANT)))
-            self.measure(candidates[[forest.expected_improvement(candidates).argmax()]])
+            promise = forest.expected_improvement(self.space.by_gene(candidates))
+            self.measure(candidates[[promise.argmax()]])
 
     def _candidates(self, important: Points) -> Points:
         settings = np.array(list(itertools.product((0, 1), repeat=len(important))))
@@ -31,8 +32,13 @@ class Boca(Searcher):
             shares = self.rng.random((len(settings), 1))
             points = (self.rng.random((len(settings), self.space.size)) < shares).astype(np.int64)
             points[:, important] = settings
-        else:  # a slot has too many values to list: it is "on" as in the best point, or random
-            points = self.space.random(self.rng, len(settings))
-            best = self.points[int(np.argmax(self.scores))]
-            points[:, important] = np.where(settings, best[important], points[:, important])
+            return points
+        # A gene that is on stands where it does in the best point, or else anywhere.
+        points = self.space.random(self.rng, len(settings))
+        points[np.isin(points, important)] = self.space.empty
+        [places] = self.space.by_gene(self.points[int(np.argmax(self.scores))][None])
+        for gene, is_on in zip(important, settings.T, strict=True):
+            [rows] = is_on.nonzero()
+            anywhere = self.rng.integers(self.space.size, size=len(rows))
+            points[rows, places[gene] - 1 if places[gene] else anywhere] = gene
         return points

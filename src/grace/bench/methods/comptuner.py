@@ -19,16 +19,22 @@ class CompTuner(Searcher):
         while len(self.points) < samples and self.problem.remaining:
             self._sample()
         if self.problem.remaining:
-            self._swarm(Forest(self.points, self.scores, self.rng))
+            self._swarm(self._forest())
+
+    def _forest(self) -> Forest:
+        return Forest(self.space.by_gene(np.array(self.points)), self.scores, self.rng)
 
     def _sample(self) -> None:
-        forest = Forest(self.points, self.scores, self.rng)
+        forest = self._forest()
         candidates = self.unseen(self.space.random(self.rng, MOST_CANDIDATES))
-        promise = forest.expected_improvement(candidates)
+        promise = forest.expected_improvement(self.space.by_gene(candidates))
         chosen = candidates[[promise.argmax()]]
         [score] = self.measure(chosen)
         gaps = promise.max() - promise
-        if abs(forest.predict(chosen)[0] - score) > _TOLERANCE * score and gaps.any():
+        if (
+            abs(forest.predict(self.space.by_gene(chosen))[0] - score) > _TOLERANCE * score
+            and gaps.any()
+        ):
             self.measure(candidates[[self.rng.choice(len(gaps), p=gaps / gaps.sum())]])
 
     def _swarm(self, forest: Forest) -> None:
@@ -45,7 +51,7 @@ class CompTuner(Searcher):
                 -_TOP_SPEED, _TOP_SPEED
             )
             particles = self._draw(speeds)
-            predicted = forest.predict(particles)
+            predicted = forest.predict(self.space.by_gene(particles))
             improved = predicted > own_scores
             own[improved], own_scores[improved] = particles[improved], predicted[improved]
             top = self.unseen(particles[np.argsort(-predicted, kind="stable")])[:1]
