@@ -3,6 +3,7 @@
     python benchmarks/ablation.py CORPUS_DIR WORK_DIR [--parts additions,paper,k,refinements]
 
 `additions` leaves out each addition to the paper's method, and `paper` each of its own parts.
+`k` trains by the paper's method with racing.
 "Cost" is the time of the passes that the coreset runs, shared prefixes counted once, in runs of
 default<Oz>. "Silhouette" says how well the clusters separate programs by their response to passes.
 """
@@ -20,17 +21,19 @@ from grace import config
 from grace.api.session import open_engine
 from grace.api.train import features_of, load_programs
 from grace.core import catalogue
-from grace.coreset.format import Coreset
+from grace.core.progress import silent
 from grace.corpus.index import read_index
 from grace.toolchain import discovery
+from grace.training import trainer
 from grace.training.embedding import cluster_programs, response_vectors
-from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS
+from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, Plan
 
 COMMON = {"objective": "instcount", "llvm": 18}
+SCORED = 64
 
 
-def pass_cost(coreset: Coreset) -> float:
-    prefixes = {e.genes[:n] for e in coreset.sequences for n in range(1, len(e.genes) + 1)}
+def pass_cost(sequences: list) -> float:
+    prefixes = {genes[:n] for genes in sequences for n in range(1, len(genes) + 1)}
     return catalogue.cost(prefix[-1] for prefix in prefixes)
 
 
@@ -51,17 +54,44 @@ def compare(variants: dict[str, dict], options: argparse.Namespace) -> None:
             name,
             coreset.training.validation_gain,
             held_out_gain(options.corpus, coreset=path, top=3, refine="none"),
-            pass_cost(coreset),
+            pass_cost([entry.genes for entry in coreset.sequences]),
             statistics.median_low(len(entry.genes) for entry in coreset.sequences),
             coreset.training.trials,
         )
 
 
+def split(engine, corpus: Path, *, validation: bool) -> list:
+    modules = [m for m in read_index(corpus).modules if m.validation == validation]
+    return load_programs(engine, corpus, modules)
+
+
+def cluster_counts(options: argparse.Namespace) -> None:
+    """Stops short of `grace train`, which would go on to score every sequence on every module."""
+    print_header("k", "Distinct sequences", "Gain", "Cost")
+    toolchain = discovery.select("18")
+    with open_engine(config.load({}), toolchain, options.work_dir) as engine:
+        evaluator = engine.evaluator("instcount")
+        board = trainer.scoreboard(evaluator, split(engine, options.corpus, validation=False))
+        held_out = split(engine, options.corpus, validation=True)
+        unseen = trainer.scoreboard(evaluator, held_out[:: -(-len(held_out) // SCORED)])
+        features = features_of(engine, board.programs)
+        genes = catalogue.usable_for("instcount", 18, "stable")
+        for k in map(int, options.ks.split(",")):
+            plan = Plan(
+                genes,
+                k=k,
+                effort=options.effort,
+                additions=frozenset({"racing"}),
+                threads=engine.slots,
+            )
+            found = list(trainer.breed(board, features, evaluator, plan, silent).found)
+            gain = statistics.fmean(trainer.best_gains(unseen, found))
+            print_row(str(k), len(found), gain, pass_cost(found))
+
+
 def clustering(corpus: Path, k: int) -> None:
     with open_engine(config.load({}), discovery.select("18")) as engine:
-        programs = load_programs(
-            engine, corpus, [m for m in read_index(corpus).modules if not m.validation]
-        )
+        programs = split(engine, corpus, validation=False)
         features = np.array(features_of(engine, programs), dtype=np.float64)
         responses = response_vectors(engine.evaluator("instcount"), programs)
     print_header("Clustered by", "Silhouette")
@@ -92,7 +122,7 @@ def main() -> None:
             variants | {f"without {n}": {"without": [n], **paper} for n in sorted(PRIORS)}, options
         )
     if "k" in parts:
-        compare({f"k = {k}": {"k": int(k)} for k in options.ks.split(",")}, options)
+        cluster_counts(options)
     if "refinements" in parts:
         print_header("After the shipped coreset's first 10", "Gain")
         for name in ("none", *config.REFINEMENTS, "all"):

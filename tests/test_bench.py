@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shutil
 import signal
 import subprocess
 from dataclasses import replace
@@ -11,12 +10,8 @@ from pathlib import Path
 import pytest
 from support import CASES, EXAMPLE, ROOT, count_after, front_end, wait_for
 
-from grace.core import catalogue
-from grace.core.outcome import Measured
-from grace.core.trial import Source, Trial
+from grace.core.trial import Trial
 from grace.coreset import shipped
-from grace.toolchain import discovery
-from grace.toolchain.model import READING_MAJORS
 
 KERNELS = ROOT / "benchmarks" / "kernels"
 OWN_METHOD = """
@@ -67,6 +62,15 @@ def test_the_papers_protocol_counts_debug_calls_and_has_no_fallback(llvm, grace,
     assert [record["tuned"] for record in paper[2:]] == [record["baseline"] for record in sound[2:]]
     assert all(record["tuned"] == record["best_before_fallback"] for record in paper)
     assert Path("run/report.html").read_text().index("paper's protocol") < 1500
+
+
+def test_grace_finds_a_risky_pass_that_pays_only_after_a_sweep(llvm, grace):
+    Path("suites/one").mkdir(parents=True)
+    front_end(llvm, CASES / "invoke.cpp", Path("suites/one/invoke.ll"))
+    words = ("bench", "suites", "--methods", "grace,grace-quick", "--protocol", "paper", "--json")
+    full, quick = grace(*words).records
+    assert "lowerinvoke" in full["genes"] and "lowerinvoke" in quick["genes"]
+    assert quick["evaluations"] < full["evaluations"] == 100
 
 
 def test_a_killed_run_resumes(grace, small_suites):
@@ -130,37 +134,6 @@ def test_a_toolchain_with_no_shared_library_tunes(llvm, grace, small_coreset):
         Path("bare/bin", tool).symlink_to(llvm.tool(tool))
     [record] = grace("tune", EXAMPLE, "--llvm", "bare", "--refine", "none", "--json").records
     assert record["tuned"] < record["baseline"] and record["failures"] == 0
-
-
-def test_llvm_10_runs_every_gene_and_the_shipped_coreset(engine_for):
-    engine = engine_for(discovery.select("10", (), READING_MAJORS))
-    text = b"define i32 @f(i32 %x) {\n  %p = alloca i32\n  store i32 %x, i32* %p\n"
-    text += b"  %y = load i32, i32* %p\n  ret i32 %y\n}\n"
-    program, broken = engine.load([Source("f.ll", text), Source("b.ll", b"define")])
-    assert "b.ll: 1:7" in str(broken)
-    genes = catalogue.usable(10, "unsound", options=True)
-    coreset = catalogue.restrict((e.genes for e in shipped.find("instcount").sequences[:12]), genes)
-    groups = [("sroa", *genes[start : start + 10]) for start in range(0, len(genes), 10)]
-    outcomes = engine.evaluator("instcount").measure(
-        [Trial(program, s) for s in (*coreset, *groups)]
-    )
-    assert {type(outcome) for outcome in outcomes} == {Measured}
-
-
-def test_the_published_coreset_gives_the_published_counts(grace, suites):
-    grace("coreset", "import", suites / "published_coreset.txt", "-o", "published.json")
-    with (suites / "published_coreset_llvm10.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["input"] != row["input_with_debug"]]
-    row = min(rows, key=lambda row: int(row["input_with_debug"]))
-    Path("one", row["program"]).parent.mkdir(parents=True)
-    shutil.copy(suites / "llvm10" / row["program"], Path("one", row["program"]))
-    words = ("bench", "one", "--llvm", 10, "--methods", "coreset:published.json", "--json")
-    [paper] = grace(*words, "--protocol", "paper").records
-    [sound] = grace(*words, "--passes", "experimental").records
-    found = (paper["baseline"], paper["tuned"], sound["baseline"], sound["best_before_fallback"])
-    assert found == tuple(
-        int(row[k]) for k in ("oz_with_debug", "best_as_published", "oz", "best_sound")
-    )
 
 
 def test_leakage_sees_through_renaming_and_small_edits(llvm, grace):

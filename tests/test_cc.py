@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import CASES, EXAMPLE, output_of, run, size_of, write_coreset
 
+from grace import lock
+from grace.cc import wanted
 from grace.cc.command import understand, without_ourselves
 
 
@@ -198,3 +200,15 @@ def test_launchers_share_a_cache_and_agree(clang, grace, small_coreset):
     with ThreadPoolExecutor(6) as threads:
         assert len(set(threads.map(compile_, range(6)))) == 1
     assert events(grace) == {"tuned": 6}
+
+
+def test_the_launcher_reads_the_lock_file_that_a_replay_would(monkeypatch):
+    Path("outer/inner/deep").mkdir(parents=True)
+    Path("shortcut").symlink_to("outer/inner/deep")
+    kinds = {"outer/grace.lock": "size", "outer/inner/grace.lock": "link", "named": "prelink"}
+    for path, kind in kinds.items():
+        Path(path).write_text(f'"{kind}"')
+    for named, source in (("", "outer/a.c"), ("", "shortcut/a.c"), ("named", "outer/a.c")):
+        monkeypatch.setenv("GRACE_LOCK", named)
+        seen = [f'"{kind}"' for kind in kinds.values() if wanted.is_wanted(kind, source)]
+        assert seen == [lock.locate(Path(source)).read_text()]

@@ -25,8 +25,10 @@ def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
             "speed": 25,
         }.get(name, 300)
         assert not set(coreset.training.corpus.packages) & set(coreset.training.corpus.held_out)
-        stable = catalogue.usable_for(coreset.objective, 18, "stable")
-        assert {gene for entry in coreset.sequences for gene in entry.genes} <= set(stable)
+        # LLVM 10 writes no object, and its coreset serves the paper's protocol too.
+        release, tier = (10, "unsound") if name == "instcount-llvm10" else (18, "stable")
+        allowed = catalogue.usable_for(coreset.objective, release, tier)
+        assert {gene for entry in coreset.sequences for gene in entry.genes} <= set(allowed)
     assert "NegRate" in grace("coreset", "show", "instcount").stdout
 
 
@@ -34,6 +36,8 @@ def test_the_target_picks_the_coreset():
     triples = ("thumbv7em-none-unknown-eabi", "x86_64-pc-linux-gnu", "arm64-apple-macosx", "wasm32")
     names = [shipped.default_name("size", triple) for triple in triples]
     assert names == ["size-thumb", "size-x86-64", "size-x86-64", "size-thumb"]
+    by_release = [shipped.default_name("instcount", "", major) for major in (10, 18)]
+    assert by_release == ["instcount-llvm10", "instcount"]
 
 
 def test_import_reads_flags_and_pipelines_as_users_save_them(grace):

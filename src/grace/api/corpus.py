@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from grace import config
-from grace.api.session import missing_extra, open_engine
+from grace.api.session import missing_extra, open_engine, reading_majors
 from grace.core.commands import CommandFailed
 from grace.core.errors import InputError, UsageError
 from grace.core.files import read_json, write_atomically
@@ -43,7 +43,7 @@ class _Collection:
     def __init__(self, folder: Path, engine: Engine) -> None:
         self._folder = folder
         self._engine = engine
-        self._seen: set[str] = set()
+        self._seen: set[tuple[str, bool]] = set()
         self._modules: dict[str, Module] = {}
         self._duplicates = 0
         self.failures: list[Failure] = []
@@ -54,10 +54,10 @@ class _Collection:
         if not isinstance(answer, Digest):
             self.failures.append(Failure(module.path, str(self._engine.refusal(source, answer))))
             return False
-        if answer.value in self._seen:
+        if (answer.value, module.debug) in self._seen:
             self._duplicates += 1
             return False
-        self._seen.add(answer.value)
+        self._seen.add((answer.value, module.debug))
         if module.path in self._modules:  # one source, compiled with different flags
             path = f"{module.path.removesuffix('.bc')}.{answer.value[:8]}.bc"
             module = msgspec.structs.replace(module, path=path)
@@ -102,11 +102,27 @@ def _manifest_members(
         progress("fetching packages", done, len(packages))
 
 
+def _jobs(
+    members: Sequence[_Member], kinds: Sequence[Kind], per_package: int | None, seed: int
+) -> list[tuple[_Member, Kind]]:
+    """Each kind draws its own units, so that together they cover more of a package."""
+    jobs = list(itertools.product(members, kinds))
+    if not per_package:
+        return jobs
+    groups: dict[tuple[str, Kind], list[int]] = {}
+    for number, (member, kind) in enumerate(jobs):
+        groups.setdefault((member.package, kind), []).append(number)
+    rng = random.Random(seed)
+    drawn = (rng.sample(numbers, min(per_package, len(numbers))) for numbers in groups.values())
+    return [jobs[number] for number in sorted(itertools.chain(*drawn))]
+
+
 def build_corpus(
     source: Path,
     output: Path,
     *,
     kinds: Sequence[str] = (),
+    per_package: int | None = None,
     clang_flags: Sequence[str] = (),
     debian_mirror: str | None = None,
     progress: Progress = silent,
@@ -115,8 +131,10 @@ def build_corpus(
     """Compile a manifest's packages, or a `compile_commands.json`, once for each kind."""
     settings = config.load({**options, "no_cache": True})
     wanted = [Kind.parse(kind) for kind in kinds] or [Kind()]
+    if per_package is not None and per_package < 1:
+        raise UsageError("--per-package must be positive")
     entries = read_json(source, list[dict[str, Any]], "corpus manifest or compilation database")
-    toolchain = discovery.select(settings.llvm, ("clang",))
+    toolchain = discovery.select(settings.llvm, ("clang",), reading_majors(settings))
     clang = toolchain.tool("clang")
 
     def compiled(job: tuple[_Member, Kind]) -> bytes | CommandFailed:
@@ -133,12 +151,13 @@ def build_corpus(
             members = list(_manifest_members(source, debian_mirror, corpus.failures, progress))
         if not members and not corpus.failures:
             raise UsageError(f"{source}: names no C or C++ file")
-        jobs = list(itertools.product(members, wanted))
+        jobs = _jobs(members, wanted, per_package, settings.seed)
         threads = ThreadPoolExecutor(settings.slots)
         try:
             results = zip(jobs, threads.map(compiled, jobs), strict=True)
             for done, ((member, kind), result) in enumerate(results, 1):
-                module = Module("", member.package, kind.level_for(member.unit), kind.optimised)
+                level = kind.level_for(member.unit)
+                module = Module("", member.package, level, kind.optimised, debug=kind.debug)
                 path = f"{member.package}/{module.kind}/{member.name}.bc"
                 if isinstance(result, CommandFailed):
                     corpus.failures.append(Failure(path.removesuffix(".bc"), str(result)))
@@ -150,6 +169,9 @@ def build_corpus(
             threads.shutdown(cancel_futures=True)
         command = ["grace", "corpus", "build", source.name, "-o", output.name]
         command += ["--kinds", ",".join(kinds)] if kinds else []
+        if per_package:
+            command += ["--per-package", str(per_package), "--seed", str(settings.seed)]
+        command += ["--llvm", str(toolchain.major)]
         return corpus.finish(
             [shlex.join([*command, "--", *clang_flags] if clang_flags else command)]
         )
@@ -176,17 +198,20 @@ def slice_corpus(
     index = read_index(corpus)
     groups: dict[tuple[str, str], list[Module]] = {}
     for module in index.modules:
-        if not wanted or Kind(module.level, module.optimised) in wanted:
+        if not wanted or Kind(module.level, module.optimised, module.debug) in wanted:
             groups.setdefault((module.package, module.kind), []).append(module)
     if not groups:
         raise UsageError(f"{corpus}: holds no .ll or .bc module{' of that kind' if kinds else ''}")
-    with open_engine(settings, discovery.select(settings.llvm, ())) as engine:
+    with open_engine(
+        settings, discovery.select(settings.llvm, (), reading_majors(settings))
+    ) as engine:
         sliced = _Collection(output, engine)
         for done, (group, modules) in enumerate(groups.items(), 1):
             rng = random.Random(f"{settings.seed} {group}")
             modules = rng.sample(modules, min(len(modules), 2 * per_package))
             count = math.ceil(2 * per_package / len(modules))
-            query = Slice(count, min_instructions, max_instructions, rng.getrandbits(32))
+            seed, has_debug = rng.getrandbits(32), modules[0].debug
+            query = Slice(count, min_instructions, max_instructions, seed, has_debug)
             sources = [read_module(corpus, module) for module in modules]
             answers = engine.ask([(source, query) for source in sources])
             parts = []
@@ -207,7 +232,8 @@ def slice_corpus(
         command = (
             f"grace corpus slice {shlex.quote(corpus.name)} -o {shlex.quote(output.name)} "
             f"--per-package {per_package} --min-instructions {min_instructions} "
-            f"--max-instructions {max_instructions} --seed {settings.seed}"
+            f"--max-instructions {max_instructions} --seed {settings.seed} "
+            f"--llvm {engine.toolchain.major}"
         )
         command += f" --kinds {shlex.quote(','.join(kinds))}" if kinds else ""
         return sliced.finish([*index.commands, command])

@@ -7,11 +7,10 @@ from typing import Any
 from grace import config
 from grace.api.inputs import Input, StrPath, gather
 from grace.api.records import Counted, Failed
-from grace.api.session import open_engine
+from grace.api.session import open_engine, reading_majors
 from grace.core.errors import InputError
 from grace.core.queries import CountFeatures, Features
 from grace.toolchain import discovery
-from grace.toolchain.model import READING_MAJORS, TUNING_MAJORS
 from grace.toolchain.route import Route
 
 
@@ -22,9 +21,7 @@ def count_features(
     settings = config.load(options)
     items = gather(inputs, None, clang_flags, settings.max_input_mb)
     tools = () if all(item.fault or item.unit.is_ir for item in items) else ("clang",)
-    toolchain = discovery.select(
-        settings.llvm, tools, READING_MAJORS if settings.llvm else TUNING_MAJORS
-    )
+    toolchain = discovery.select(settings.llvm, tools, reading_majors(settings))
 
     def count(item: Input) -> Counted | Failed:
         try:

@@ -8,14 +8,13 @@ import msgspec
 
 from grace import config
 from grace.api.inputs import StrPath
-from grace.api.session import open_engine
+from grace.api.session import open_engine, reading_majors
 from grace.core.errors import UsageError
 from grace.core.progress import Progress, silent
 from grace.core.queries import Shingle, Shingles
 from grace.corpus.index import read_index, read_module
 from grace.engine.engine import Engine
 from grace.toolchain import discovery
-from grace.toolchain.model import READING_MAJORS, TUNING_MAJORS
 
 _MODULES_AT_ONCE = 64
 
@@ -67,9 +66,7 @@ def find_leakage(
     if not 0 < threshold <= 1:
         raise UsageError("--threshold is a share, above 0 and at most 1")
     settings = config.load(options)
-    toolchain = discovery.select(
-        settings.llvm, (), READING_MAJORS if settings.llvm else TUNING_MAJORS
-    )
+    toolchain = discovery.select(settings.llvm, (), reading_majors(settings))
     unreadable: list[str] = []
     with open_engine(settings, toolchain) as engine:
         trained, tested = (

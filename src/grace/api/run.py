@@ -12,6 +12,7 @@ from grace.api.records import Tuned
 from grace.config import Settings
 from grace.core import arguments, catalogue, pipeline
 from grace.core.catalogue import Genes
+from grace.core.queries import OBJECT_OBJECTIVES
 from grace.core.recipe import Candidate
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
@@ -63,7 +64,7 @@ def describe(shipper: Shipper, winner: Candidate | None, output: Path, *, writte
     """A record of what ships, with nothing yet on the search that found it."""
     route, lowering = shipper.route, shipper.program.facts.needs_lowering
     recipe = shipper.resolved(winner.recipe if winner else None)
-    has_frames = winner and shipper.objective in ("size", "runtime")
+    has_frames = winner and shipper.objective in OBJECT_OBJECTIVES
     return Tuned(
         input=shipper.program.source.name,
         output=str(output) if written else None,
@@ -98,9 +99,10 @@ class Run:
 
     def strategy(self, shipper: Shipper, form: str = ".o") -> Strategy:
         settings, purpose = self.settings, shipper.purpose
-        name = shipped.default_name(settings.objective, shipper.program.facts.triple)
+        toolchain, triple = shipper.route.toolchain, shipper.program.facts.triple
+        name = shipped.default_name(settings.objective, triple, toolchain.major)
         entries = (self._coreset or shipped.find(name)).sequences
-        allowed = usable_genes(shipper.route.toolchain, purpose, settings.passes)
+        allowed = usable_genes(toolchain, purpose, settings.passes)
         if form in arguments.IR_SUFFIXES:  # IR cannot carry an option to the code generator
             allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
         head = [entry.genes for entry in entries[: settings.top or self._defaults.top]]

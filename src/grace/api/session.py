@@ -20,10 +20,15 @@ def warn_about_tier(settings: Settings) -> None:
         log.warning("--passes unsound admits passes that change what a program does; ship nothing")
 
 
+def reading_majors(settings: Settings) -> tuple[int, ...]:
+    """LLVM 10 is never a default."""
+    return READING_MAJORS if settings.llvm else TUNING_MAJORS
+
+
 def majors_for(settings: Settings, tools: tuple[str, ...]) -> tuple[int, ...]:
-    """LLVM 10 is never a default, and serves only where nothing but IR is counted."""
+    """LLVM 10 serves only where nothing but IR is counted."""
     is_counting = settings.objective == "instcount" and "clang" not in tools
-    return READING_MAJORS if settings.llvm and is_counting else TUNING_MAJORS
+    return reading_majors(settings) if is_counting else TUNING_MAJORS
 
 
 def require_workload(settings: Settings, run: str | None) -> None:

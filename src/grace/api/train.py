@@ -94,6 +94,7 @@ def train(
     start_from: str | None = None,
     sequences: int | None = None,
     embedding: str = "learned",
+    count_debug: bool = False,
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -110,6 +111,8 @@ def train(
         raise UsageError(f"--sequences cannot be less than -k, which is {k}")
     if embedding not in EMBEDDINGS:
         raise UsageError(f"--embedding takes {', '.join(EMBEDDINGS)}, not {embedding!r}")
+    if count_debug and settings.objective != "instcount":
+        raise UsageError("--count-debug counts instructions, so it needs --objective instcount")
     additions = _additions(method, without)
     seeds = [entry.genes for entry in shipped.find(start_from).sequences] if start_from else []
     warn_about_tier(settings)
@@ -130,14 +133,17 @@ def train(
     command += ["--start-from", Path(start_from).name] if start_from else []
     command += ["--sequences", str(sequences)] if sequences else []
     command += ["--embedding", embedding] if embedding != "learned" else []
+    command += ["--count-debug"] if count_debug else []
     command += ["--mcpu", settings.mcpu] if settings.mcpu else []
     command += ["--passes", settings.passes, "--seed", str(settings.seed)]
     command += ["--llvm", str(toolchain.major)]
     held_out = [module for module in index.modules if module.validation]
 
-    conditions = Conditions(cpu=settings.mcpu if settings.objective == "cycles" else None)
+    conditions = Conditions(
+        cpu=settings.mcpu if settings.objective == "cycles" else None, counts_debug=count_debug
+    )
     with open_engine(settings, toolchain, Path(work_dir) if work_dir else None) as engine:
-        evaluator = _Counting(engine.evaluator(settings.objective, conditions=conditions))
+        evaluator = _Counting(engine.training_evaluator(settings.objective, conditions))
         progress("measuring baselines", 0, 1)
         board = trainer.scoreboard(evaluator, load_programs(engine, folder, modules), standard)
         progress("measuring baselines", 1, 1)
@@ -150,20 +156,20 @@ def train(
         features = features_of(engine, board.programs)
         genes = usable_genes(toolchain, settings.objective, settings.passes)
         plan = Plan(
-            genes,
-            settings.objective,
-            k,
-            settings.seed,
-            effort,
-            additions,
-            engine.slots,
-            polish,
-            tuple(catalogue.restrict(seeds, genes)),
-            sequences,
-            PRIORS - set(without),
-            embedding,
+            genes=genes,
+            objective=settings.objective,
+            k=k,
+            seed=settings.seed,
+            effort=effort,
+            additions=additions,
+            threads=engine.slots,
+            polish=polish,
+            seeds=tuple(catalogue.restrict(seeds, genes)),
+            sequences=sequences,
+            priors=PRIORS - set(without),
+            embedding=embedding,
         )
-        instcount = engine.evaluator("instcount")
+        instcount = engine.training_evaluator("instcount")
         entries = trainer.train_sequences(board, features, instcount, plan, progress)
         trials = evaluator.trials
 

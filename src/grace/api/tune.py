@@ -12,7 +12,7 @@ from grace.api.run import Defaults, Run
 from grace.api.session import majors_for, open_engine, require_workload, warn_about_tier
 from grace.api.speed import tune_for_speed
 from grace.config import Settings
-from grace.core import arguments
+from grace.core import arguments, catalogue
 from grace.core.commands import CommandFailed
 from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
@@ -40,7 +40,7 @@ def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) 
         return Failed(item.name, item.fault)
     if obstacle := arguments.untunable(item.unit.flags):
         return Failed(item.name, f"{item.name}: cannot be tuned with {obstacle[1]} ({obstacle[0]})")
-    level = "O3" if run.settings.objective in ("cycles", "runtime") else "Oz"
+    level = catalogue.default_level(run.settings.objective)
     route = Route(engine.toolchain, item.unit.with_default_level(level))
     output = item.output or _nominal_output(item, run.settings)
     try:

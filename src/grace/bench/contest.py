@@ -57,7 +57,7 @@ class Contest:
     stop: Stop
 
     def route(self, subject: Subject) -> Route:
-        level = "O3" if self.setup.objective == "cycles" else "Oz"
+        level = catalogue.default_level(self.setup.objective)
         return Route(self.toolchain, Unit(str(subject.path)).with_default_level(level))
 
     def run(self, entrant: Entrant, subject: Subject) -> Benched:
@@ -127,6 +127,7 @@ class Contest:
             evaluator,
             observer,
             features,
+            self.toolchain.major,
         )
 
     def _clock(self, engine: Engine, source: Source) -> float:

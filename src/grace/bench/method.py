@@ -70,6 +70,7 @@ class Problem:
     evaluator: Counted
     observer: Counted
     features: Callable[[], Sequence[int]]
+    llvm_major: int | None = None
 
     @property
     def remaining(self) -> int:

@@ -88,14 +88,14 @@ def train_baselines(
             engine, Path(corpus), [m for m in index.modules if not m.validation]
         )
         board = scoreboard(
-            engine.evaluator(objective, conditions=Conditions(cpu=settings.mcpu)),
+            engine.training_evaluator(objective, Conditions(cpu=settings.mcpu)),
             programs,
             standard,
         )
         if len(board.programs) < 2:
             raise UsageError(f"{corpus}: holds too few usable modules (.ll or .bc)")
-        observer = engine.evaluator(
-            objective, conditions=Conditions(cpu=settings.mcpu, features=True)
+        observer = engine.training_evaluator(
+            objective, Conditions(cpu=settings.mcpu, features=True)
         )
         features = features_of(engine, board.programs)
         lessons = Lessons(

@@ -14,6 +14,7 @@ BUILT_IN = {
     "oz": "fixed.Oz",
     "o3": "fixed.O3",
     "grace": "grace.Grace",
+    "grace-quick": "grace.QuickGrace",
     "rio": "rio.Rio",
     "ga": "ga.Ga",
     "tpe": "tpe.Tpe",

@@ -20,7 +20,7 @@ from grace.core.files import write_atomically
 from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
 from grace.toolchain.clang import NO_PASSES, Unit
-from grace.toolchain.linking import LinkRoute
+from grace.toolchain.linking import route_type
 from grace.toolchain.objects import code_digest
 from grace.toolchain.route import Route
 
@@ -58,7 +58,7 @@ class _Job:
             self.run_clang()
             return stats.EXCLUDED_LTO if kind == "prelink" else "excluded by the settings", 0, 0
         toolchain, target = identify(compile_.compiler, compile_.flags)
-        way = LinkRoute if kind == "link" else Route
+        way = route_type(kind)
         route = way(toolchain, Unit(compile_.source, compile_.flags), compile_.compiler)
         path = lock.locate(self._source)
         if path is None:

@@ -35,8 +35,8 @@ def bench(
     output
         A folder for the records and report.html. The same command resumes a killed run.
     methods
-        A comma list of oz, o3, grace, rio, ga, tpe, opentuner, boca, comptuner, pdcat, autophase,
-        coreset-nvp, cfsat, coreset:FILE and FILE.py:Class. Default: all that can run.
+        A comma list of oz, o3, grace, grace-quick, rio, ga, tpe, opentuner, boca, comptuner, pdcat,
+        autophase, coreset-nvp, cfsat, coreset:FILE and FILE.py:Class. Default: all that can run.
     evaluations
         The most trials that a method gets on a program.
     protocol

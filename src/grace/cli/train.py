@@ -29,6 +29,7 @@ def train(
     start_from: str | None = None,
     sequences: int | None = None,
     embedding: str = "learned",
+    count_debug: Flag = False,
     work_dir: Path | None = None,
     json: Flag = False,
     options: SearchOptions = SearchOptions(),
@@ -60,6 +61,8 @@ def train(
         Fill the coreset up to this many, with sequences that each win on one program.
     embedding
         What to cluster by: learned, or for an ablation features, pca or random.
+    count_debug
+        Count debug intrinsics as instructions, as the paper does.
     work_dir
         Keeps every trial, so that the same command resumes a killed run.
     json
@@ -79,6 +82,7 @@ def train(
             start_from=start_from,
             sequences=sequences,
             embedding=embedding,
+            count_debug=count_debug,
             work_dir=work_dir,
             progress=progress,
             **asdict(options),
@@ -101,6 +105,7 @@ def build(
     *,
     output: Output,
     kinds: str = "",
+    per_package: int | None = None,
     debian_mirror: str | None = None,
     options: EngineOptions = EngineOptions(),
     clang_flags: ClangFlags = (),
@@ -116,7 +121,9 @@ def build(
     output
         The folder to write.
     kinds
-        A comma list such as O2,Oz,O2-optimised. Default: each unit's own level, else Oz.
+        A comma list such as O2,Oz,O2-g,O2-optimised. Default: each unit's own level, else Oz.
+    per_package
+        The most units of one package to compile for each kind. Default: all.
     debian_mirror
         Where to fetch Debian's source archives. Default: the mirror that apt uses.
     """
@@ -127,6 +134,7 @@ def build(
             source,
             output,
             kinds=comma_list(kinds),
+            per_package=per_package,
             clang_flags=clang_flags,
             debian_mirror=debian_mirror,
             progress=progress,

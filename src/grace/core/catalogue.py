@@ -83,6 +83,11 @@ def genes() -> Mapping[str, Gene]:
     return {gene.name: gene for gene in msgspec.convert(entries, list[Gene])}
 
 
+def default_level(purpose: Purpose) -> str:
+    """The -O level of a unit whose flags give none."""
+    return "O3" if STANDARD[purpose] == O3 else "Oz"
+
+
 def usable(major: int, tier: Tier, *, options: bool) -> Genes:
     return usable_for("size" if options else "instcount", major, tier)
 

@@ -10,6 +10,8 @@ from grace.core.outcome import Failure, Measured
 WORKER_REVISION = 1
 HELD_BACK = b""  # sent in place of an answer that will follow later
 Objective = Literal["size", "instcount", "cycles", "runtime"]
+# These measure an object file, with its links and frames. The paper's two measure IR.
+OBJECT_OBJECTIVES: tuple[Objective, ...] = ("size", "runtime")
 
 
 class _Record(msgspec.Struct, frozen=True, tag=True, array_like=True):
@@ -62,6 +64,10 @@ class MeasureUnder(Measure, frozen=True):
     conditions: Conditions = PLAIN
 
 
+class MeasureInProcess(MeasureUnder, frozen=True):
+    """An instruction count on LLVM 10 without its `opt`, for the many trials of training."""
+
+
 def conditions_of(query: Measure) -> Conditions:
     return query.conditions if isinstance(query, MeasureUnder) else PLAIN
 
@@ -100,6 +106,7 @@ class Slice(_Record, frozen=True):
     min_instructions: int
     max_instructions: int
     seed: int
+    keeps_debug: bool = False
 
 
 class Slices(_Record, frozen=True):
@@ -145,6 +152,7 @@ class Job(msgspec.Struct, frozen=True, array_like=True):
 Query = (
     Measure
     | MeasureUnder
+    | MeasureInProcess
     | Audit
     | Survey
     | CountFeatures

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from grace.config import suggestion
-from grace.core.catalogue import MAX_LENGTH
+from grace.core.catalogue import LEGACY_MAJOR, MAX_LENGTH
 from grace.core.errors import UsageError
 from grace.core.queries import Objective
 from grace.coreset.format import Coreset, read_coreset
@@ -30,7 +30,9 @@ def find(name_or_file: str, max_length: int = MAX_LENGTH) -> Coreset:
     return read_coreset(Path(name_or_file), max_length)
 
 
-def default_name(objective: Objective, triple: str) -> str:
+def default_name(objective: Objective, triple: str, major: int | None = None) -> str:
+    if objective == "instcount" and major == LEGACY_MAJOR:
+        return "instcount-llvm10"
     if objective != "size":
         return "speed" if objective == "runtime" else objective
     # Targets with no coreset of their own get the one that did better on held-out packages.

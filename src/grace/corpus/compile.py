@@ -15,25 +15,30 @@ _TIMEOUT_S = 600
 
 @dataclass(frozen=True)
 class Kind:
-    """An -O level, or None for the unit's own, and whether LLVM's passes have run already."""
+    """An -O level, or None for the unit's own; whether LLVM's passes have run already; and
+    whether there is debug information."""
 
     level: str | None = None
     optimised: bool = False
+    debug: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Kind":
-        found = re.fullmatch(r"-?o([0-3sz])(-optimi[sz]ed)?", text.strip().lower())
+        found = re.fullmatch(r"-?o([0-3sz])(-g)?(-optimi[sz]ed)?", text.strip().lower())
         if not found:
-            raise UsageError(f"unknown kind {text!r}; write a level such as Oz, or O2-optimised")
-        return cls(f"O{found[1]}", bool(found[2]))
+            raise UsageError(
+                f"unknown kind {text!r}; write a level such as Oz, O2-g or O2-optimised"
+            )
+        return cls(f"O{found[1]}", optimised=bool(found[3]), debug=bool(found[2]))
 
     def level_for(self, unit: Unit) -> str:
         return self.level or arguments.level(unit.flags) or "Oz"
 
 
 def compile_module(clang: str, unit: Unit, kind: Kind) -> bytes:
+    debug = ("-g", "-fdebug-compilation-dir", ".") if kind.debug else ("-g0",)
+    unit = unit.with_flags(f"-{kind.level_for(unit)}", "-w", *debug, "-fno-lto")
     # -O0 would mark every function optnone, which leaves nothing to learn from.
-    unit = unit.with_flags(f"-{kind.level_for(unit)}", "-w", "-g0", "-fno-lto")
     unit = unit.with_flags("-Xclang", "-disable-O0-optnone")
     with scratch_folder() as scratch:
         output = f"{scratch}/module.bc"

@@ -21,10 +21,11 @@ class Module(msgspec.Struct, frozen=True):
     level: str = ""
     optimised: bool = False
     validation: bool = False
+    debug: bool = False
 
     @property
     def kind(self) -> str:
-        return f"{self.level}-optimised" if self.optimised else self.level
+        return self.level + "-g" * self.debug + "-optimised" * self.optimised
 
 
 class Failure(msgspec.Struct, frozen=True):

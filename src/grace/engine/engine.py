@@ -20,6 +20,7 @@ from grace.core.queries import (
     CpuTime,
     Facts,
     Measure,
+    MeasureInProcess,
     MeasureUnder,
     Objective,
     Query,
@@ -141,6 +142,14 @@ class Engine:
     ) -> "EngineEvaluator":
         return EngineEvaluator(self, objective, stop, conditions)
 
+    def training_evaluator(
+        self, objective: Objective, conditions: Conditions = PLAIN
+    ) -> "EngineEvaluator":
+        """On LLVM 10 too it runs passes in-process, where tuning starts an `opt` for each trial."""
+        is_legacy = self.toolchain.library and not self.toolchain.runs_passes_in_process
+        record = MeasureInProcess if is_legacy else MeasureUnder
+        return EngineEvaluator(self, objective, NEVER, conditions, record)
+
 
 def _by_prefix(queries: dict[bytes, Query]) -> list[tuple[bytes, Query]]:
     """Trials with a common prefix follow one another, to share its result. Otherwise the order
@@ -157,8 +166,14 @@ def _by_prefix(queries: dict[bytes, Query]) -> list[tuple[bytes, Query]]:
 
 class EngineEvaluator:
     def __init__(
-        self, engine: Engine, objective: Objective, stop: Stop, conditions: Conditions = PLAIN
+        self,
+        engine: Engine,
+        objective: Objective,
+        stop: Stop,
+        conditions: Conditions = PLAIN,
+        record: type[MeasureUnder] = MeasureUnder,
     ) -> None:
+        self._record = record
         self._conditions = conditions
         self._engine = engine
         self._objective = objective
@@ -189,6 +204,6 @@ class EngineEvaluator:
             trial.exact,
             trial.per_function,
         )
-        if self._conditions == PLAIN:
+        if self._conditions == PLAIN and self._record is MeasureUnder:
             return query
-        return MeasureUnder(**msgspec.structs.asdict(query), conditions=self._conditions)
+        return self._record(**msgspec.structs.asdict(query), conditions=self._conditions)

@@ -1,7 +1,7 @@
 """The one door to LLVM's C API: every signature is declared here. Only workers open it."""
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint, c_ulonglong, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint, c_ulonglong, c_void_p
 from typing import Any
 
 Ref = int
@@ -77,11 +77,41 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((_P, _P, _P, _P), "OrcLLJITAddObjectFile"),
     ((_P, _P, POINTER(c_ulonglong), c_char_p), "OrcLLJITLookup"),
     ((None, c_int, POINTER(c_char_p), c_char_p), "ParseCommandLineOptions"),
+    ((None,), "reset_options"),
+]
+# Only LLVM 10 is asked for these.
+_LEGACY_SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
+    ((_P,), "GetGlobalPassRegistry CreatePassManager PassManagerBuilderCreate"),
+    (
+        (None, _P),
+        """DisposePassManager PassManagerBuilderDispose InitializeCore InitializeScalarOpts
+        InitializeVectorization InitializeIPO InitializeAnalysis InitializeTransformUtils
+        InitializeInstCombine InitializeAggressiveInstCombiner InitializeTarget""",
+    ),
+    ((_P, _P), "CreateFunctionPassManagerForModule create_pass"),
+    ((c_int, _P), "InitializeFunctionPassManager FinalizeFunctionPassManager"),
+    ((c_int, _P, _P), "RunPassManager RunFunctionPassManager"),
+    (
+        (None, _P, _P),
+        """AddTargetLibraryInfo AddAnalysisPasses PassManagerBuilderPopulateFunctionPassManager
+        PassManagerBuilderPopulateModulePassManager add_pass construct_triple
+        construct_library_info""",
+    ),
+    ((_P, _P, c_char_p, c_size_t), "find_pass"),
+    ((_P, c_uint, c_uint, c_bool), "create_inliner"),
 ]
 _TARGETS = """AArch64 AMDGPU ARM AVR BPF Hexagon Lanai LoongArch M68k MSP430 Mips NVPTX PowerPC
     RISCV Sparc SystemZ VE WebAssembly X86 XCore Xtensa"""
-# llvm::cl::ResetAllOptionOccurrences(); the C API can set an option but never unset it.
-_RESET_OPTIONS = "_ZN4llvm2cl25ResetAllOptionOccurrencesEv"
+# C++ functions, for what the C API cannot do.
+_MANGLED = {
+    "reset_options": "_ZN4llvm2cl25ResetAllOptionOccurrencesEv",
+    "find_pass": "_ZNK4llvm12PassRegistry11getPassInfoENS_9StringRefE",
+    "create_pass": "_ZN4llvm4Pass10createPassEPKv",
+    "create_inliner": "_ZN4llvm26createFunctionInliningPassEjjb",
+    "add_pass": "_ZN4llvm6legacy11PassManager3addEPNS_4PassE",
+    "construct_triple": "_ZN4llvm6TripleC1ERKNS_5TwineE",
+    "construct_library_info": "_ZN4llvm21TargetLibraryInfoImplC1ERKNS_6TripleE",
+}
 
 
 class Library:
@@ -89,7 +119,12 @@ class Library:
 
     def __init__(self, path: str) -> None:
         self._library = ctypes.CDLL(path)
-        self._signatures = {n: types for types, names in _SIGNATURES for n in names.split()}
+        self._signatures = {
+            name: types
+            for types, names in (*_SIGNATURES, *_LEGACY_SIGNATURES)
+            for name in names.split()
+        }
+        self.is_legacy = not hasattr(self._library, "LLVMRunPasses")
         self._options: tuple[str, ...] = ()
         for target in _TARGETS.split():
             # Without its assembly parser, a target cannot emit inline assembly.
@@ -98,7 +133,7 @@ class Library:
                     initialise()
 
     def __getattr__(self, name: str) -> Any:
-        function = getattr(self._library, f"LLVM{name}")
+        function = getattr(self._library, _MANGLED.get(name, f"LLVM{name}"))
         function.restype, *function.argtypes = self._signatures[name]
         setattr(self, name, function)
         return function
@@ -128,7 +163,7 @@ class Library:
         """Make `options` the only LLVM options in force in this process."""
         if options == self._options:
             return
-        getattr(self._library, _RESET_OPTIONS)()
+        self.reset_options()
         words = [b"grace", *(option.encode() for option in options)]
         self.ParseCommandLineOptions(len(words), (c_char_p * len(words))(*words), b"")
         self._options = options

@@ -3,6 +3,9 @@
 import functools
 from ctypes import byref, c_void_p
 
+from grace.core.catalogue import LEGACY_MAJOR
+from grace.core.pipeline import opt_flags
+from grace.llvm import legacy
 from grace.llvm.door import Library, Ref
 from grace.llvm.module import Module, Rejected
 
@@ -43,6 +46,14 @@ def infer_data_layout(module: Module) -> None:
         _take_data_layout(module, machine)
 
 
+def lighten(module: Module, *, keeps_debug: bool) -> None:
+    """Shed debug information and the value names of copies, which slow every trial down."""
+    infer_data_layout(module)
+    if not keeps_debug:
+        module.llvm.StripModuleDebugInfo(module.ref)
+    module.llvm.ContextSetDiscardValueNames(module.context.ref, True)
+
+
 def _take_data_layout(module: Module, machine: Ref) -> None:
     layout = module.llvm.CreateTargetDataLayout(machine)
     module.llvm.SetModuleDataLayout(module.ref, layout)
@@ -50,7 +61,11 @@ def _take_data_layout(module: Module, machine: Ref) -> None:
 
 
 def run_passes(module: Module, pipeline: str) -> None:
+    """On LLVM 10, `pipeline` is a comma list of the flags of its `opt`."""
     llvm = module.llvm
+    if llvm.is_legacy:
+        legacy.run_flags(module, opt_flags(pipeline, LEGACY_MAJOR), _opt_machine(module))
+        return
     options = _pass_builder_options(llvm)
     error = llvm.RunPasses(module.ref, pipeline.encode(), _opt_machine(module), options)
     module.context.raise_errors(llvm.take_error(error))

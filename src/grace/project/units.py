@@ -20,7 +20,7 @@ from grace.core.recipe import Candidate, Recipe
 from grace.engine.engine import Engine
 from grace.lock import Entry, Key, source_digest
 from grace.toolchain.clang import Unit
-from grace.toolchain.linking import LinkRoute
+from grace.toolchain.linking import route_type
 from grace.toolchain.model import Toolchain
 from grace.toolchain.objects import code_digest
 from grace.toolchain.route import Route
@@ -65,7 +65,7 @@ class TunedUnit:
 def route_of(served: Served) -> Route:
     compiler = str(Path(served.directory, served.compiler))
     toolchain, _ = identify(compiler, served.flags)
-    way = LinkRoute if served.kind == "link" else Route
+    way = route_type(served.kind)
     return way(toolchain, Unit(served.source, served.flags, Path(served.directory)), compiler)
 
 

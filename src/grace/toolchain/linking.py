@@ -148,3 +148,8 @@ def _file_name(resolved: str) -> str:
 def _is_source(option: tuple[str, ...]) -> bool:
     word = option[0]
     return not word.startswith("-") and arguments.suffix(word) in arguments.SOURCE_SUFFIXES
+
+
+def route_type(kind: str) -> type[Route]:
+    """The route for a command of this kind in a lock file."""
+    return LinkRoute if kind == "link" else Route

@@ -46,9 +46,6 @@ def installed_prefixes() -> list[Path]:
 
 
 def _packages(major: int) -> list[str]:
-    # LLVM 10 only reads IR, so it needs no compiler.
-    if major == 10:
-        return ["llvm-tools"]
     return ["llvm-tools", "clang", "clangxx", *(["lld"] if major >= FIRST_LINKING_MAJOR else [])]
 
 

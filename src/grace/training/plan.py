@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from grace.core.catalogue import STANDARD, Genes
-from grace.core.queries import Objective
+from grace.core.queries import OBJECT_OBJECTIVES, Objective
 
 Addition = Literal["racing", "complement", "generalists", "pruning", "cost", "ordering"]
 ADDITIONS: frozenset[Addition] = frozenset(get_args(Addition))
@@ -42,7 +42,7 @@ class Plan:
     @property
     def starts_from_oz(self) -> bool:
         """In bytes or time -Oz or -O3 is hard to match from nothing, so search around it."""
-        return self.objective in ("size", "runtime") and "complement" in self.additions
+        return self.objective in OBJECT_OBJECTIVES and "complement" in self.additions
 
     def scaled(self, amount: int, least: int = 1) -> int:
         return max(least, math.ceil(amount * self.effort))

@@ -5,6 +5,7 @@ what it had measured comes back from the store at a small share of the price.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from grace.core.outcome import Measured
 from grace.core.progress import Progress
 from grace.core.trial import Evaluator, Program, Trial
 from grace.coreset.format import Entry
-from grace.training.candidates import find_priors
+from grace.training.candidates import Priors, find_priors
 from grace.training.embedding import Cluster, cluster_programs, response_vectors
 from grace.training.evolution import Evolution, Origin
 from grace.training.plan import Plan
@@ -44,13 +45,19 @@ def best_gains(board: Scoreboard, sequences: Sequence[Genes]) -> list[float]:
     return list(np.fmax.reduce(board.gains(sequences, board.everyone), axis=0, initial=0))
 
 
-def train_sequences(
+class Bred(NamedTuple):
+    priors: Priors
+    clusters: list[Cluster]
+    found: dict[Genes, Origin]
+
+
+def breed(
     board: Scoreboard,
     features: Sequence[Sequence[int]],
     instcount: Evaluator,
     plan: Plan,
     progress: Progress,
-) -> list[Entry]:
+) -> Bred:
     priors = find_priors(board, build_graph(board, plan, progress), plan, progress)
 
     progress("clustering", 0, 1)
@@ -66,8 +73,18 @@ def train_sequences(
     if "generalists" in plan.additions:
         evolution.breed_generalists()
     evolution.breed_for_clusters(clusters)
+    return Bred(priors, clusters, evolution.found)
 
-    homes = {sequence: origin.programs for sequence, origin in evolution.found.items()}
+
+def train_sequences(
+    board: Scoreboard,
+    features: Sequence[Sequence[int]],
+    instcount: Evaluator,
+    plan: Plan,
+    progress: Progress,
+) -> list[Entry]:
+    priors, clusters, found = breed(board, features, instcount, plan, progress)
+    homes = {sequence: origin.programs for sequence, origin in found.items()}
     homes |= {s: () for s in priors.candidates if plan.sequences and s not in homes}
     count = min(plan.sequences or plan.k, max(plan.k, len(homes)))
     if plan.polish:
@@ -76,7 +93,7 @@ def train_sequences(
         sequences = extend_greedily(Portfolio(len(board.programs), plan), board, homes, count)
     else:
         sequences = list(homes)[:count]
-    origins = {s: evolution.found.get(s, Origin(None)) for s in sequences}
+    origins = {s: found.get(s, Origin(None)) for s in sequences}
     specialists = breed_specialists(board, sequences, plan, progress)
     return [*_describe(board, origins, clusters), *map(Entry, specialists)]
 

@@ -14,7 +14,7 @@ from grace.core.commands import CommandFailed, tool_output
 from grace.core.errors import InputError
 from grace.core.files import write_atomically
 from grace.core.outcome import Failure, Measured
-from grace.core.queries import Audit, Conditions, Objective, StackLimit
+from grace.core.queries import OBJECT_OBJECTIVES, Audit, Conditions, Objective, StackLimit
 from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import NEVER, Stop, Trial
 from grace.engine.engine import Engine
@@ -74,7 +74,7 @@ class Shipper:
             flags = (f"--target={triple}", *route.unit.flags)
             self.route = replace(route, unit=replace(route.unit, flags=flags))
         self._cpu = mca.processor(triple, terms.mcpu) if objective == "cycles" else None
-        has_frames = objective in ("size", "runtime")
+        has_frames = objective in OBJECT_OBJECTIVES
         self._growth = stack.limit(terms.max_stack_growth, triple) if has_frames else None
         if objective == "runtime":
             self.baseline = 0  # only the user's workload can say
@@ -119,7 +119,7 @@ class Shipper:
 
     def resolved(self, recipe: Recipe | None) -> Recipe | None:
         """The paper's objectives have a recipe as their baseline; the others clang's own work."""
-        if recipe or self.objective in ("size", "runtime"):
+        if recipe or self.objective in OBJECT_OBJECTIVES:
             return recipe
         return Recipe(catalogue.STANDARD[self.objective])
 

@@ -23,6 +23,7 @@ from grace.core.commands import CommandFailed, ToolCrashed
 from grace.core.outcome import Crashed, Invalid
 from grace.features import autophase
 from grace.llvm.door import Library
+from grace.llvm.machine import lighten
 from grace.llvm.module import Rejected
 from grace.objectives.contract import Contract
 from grace.toolchain.model import Toolchain
@@ -55,13 +56,16 @@ def answer(loaded: Loaded | Plain, query: queries.Query) -> queries.Answer | Lat
         case queries.Shingle():
             with loaded.fresh() as module:
                 return queries.Shingles(shingles(module))
-    if isinstance(loaded, Plain):
-        raise Rejected("making a corpus needs the shared libLLVM of a release after 10")
-    if isinstance(query, queries.Slice):
-        return queries.Slices(tuple(slices(loaded.root, query)))
-    with loaded.root.clone() as module:
-        module.llvm.SetSourceFileName(module.ref, b"", 0)
-        return queries.Digest(hashlib.sha256(module.bitcode()).hexdigest())
+        case queries.Slice():
+            with loaded.fresh() as module:
+                lighten(module, keeps_debug=query.keeps_debug)
+                return queries.Slices(tuple(slices(module, query)))
+        case queries.Fingerprint():
+            with loaded.fresh() as module:
+                lighten(module, keeps_debug=False)
+                with module.clone() as nameless:
+                    module.llvm.SetSourceFileName(nameless.ref, b"", 0)
+                    return queries.Digest(hashlib.sha256(nameless.bitcode()).hexdigest())
 
 
 def _loader(toolchain: Toolchain) -> Callable[[queries.Job], Loaded | Plain]:

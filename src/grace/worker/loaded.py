@@ -7,11 +7,19 @@ from typing import NamedTuple
 
 from grace.core.catalogue import STANDARD
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Audit, Conditions, Facts, Measure, Objective, conditions_of
+from grace.core.queries import (
+    OBJECT_OBJECTIVES,
+    Audit,
+    Conditions,
+    Facts,
+    Measure,
+    Objective,
+    conditions_of,
+)
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.features import autophase
 from grace.llvm.door import Library
-from grace.llvm.machine import infer_data_layout, run_passes
+from grace.llvm.machine import infer_data_layout, lighten, run_passes
 from grace.llvm.module import Context, Module
 from grace.objectives.contract import Contract, is_fortified
 from grace.objectives.cycles import CycleMeter
@@ -72,13 +80,9 @@ class Loaded:
 
     @property
     def root(self) -> Module:
-        """The module less debug information and value names, which slow every trial down."""
         if self._root is None:
             self._root = self._parse()
-            infer_data_layout(self._root)
-            if not self._keeps_debug:
-                self._llvm.StripModuleDebugInfo(self._root.ref)
-            self._llvm.ContextSetDiscardValueNames(self._root.context.ref, True)
+            lighten(self._root, keeps_debug=self._keeps_debug)
         return self._root
 
     @functools.cached_property
@@ -135,7 +139,7 @@ class Loaded:
 
     def _contract(self, objective: Objective) -> Contract:
         if objective not in self._contracts:
-            links = objective in ("size", "runtime")
+            links = objective in OBJECT_OBJECTIVES
             with contextlib.ExitStack() as stack:
                 reference = None
                 if links or is_fortified(self.root):

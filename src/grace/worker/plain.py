@@ -11,12 +11,22 @@ from collections.abc import Iterator, Sequence
 from grace.core import catalogue, pipeline
 from grace.core.commands import failure_of
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Audit, Facts, Measure, Objective, conditions_of
+from grace.core.queries import (
+    OBJECT_OBJECTIVES,
+    Audit,
+    Facts,
+    Measure,
+    MeasureInProcess,
+    Objective,
+    conditions_of,
+)
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.features import autophase
 from grace.llvm.door import Library
+from grace.llvm.machine import run_passes
 from grace.llvm.module import Context, Module, Rejected
 from grace.objectives.contract import Contract
+from grace.objectives.instcount import instruction_count
 from grace.objectives.text import Text
 from grace.toolchain import mca
 from grace.toolchain.model import Toolchain
@@ -26,7 +36,7 @@ _RANKING_ITERATIONS = 2
 
 
 class Plain:
-    """`llvm` only reads modules, where there is one."""
+    """`llvm`, where there is one, reads modules and runs the trials of training."""
 
     def __init__(
         self,
@@ -80,7 +90,7 @@ class Plain:
 
     def _contract(self, objective: Objective) -> Contract:
         if objective not in self._contracts:
-            original, links = self._after(""), objective in ("size", "runtime")
+            original, links = self._after(""), objective in OBJECT_OBJECTIVES
             standard = pipeline.passes_text(catalogue.STANDARD[objective], self._toolchain.major)
             reference = self._after(standard) if links or "_chk(" in original.text else None
             self._contracts[objective] = Contract.between(original, reference, links=links)
@@ -91,7 +101,17 @@ class Plain:
         self._contract(query.objective).enforce_on(text)
         return Measured(text.instructions())
 
+    def _count_in_process(self, query: MeasureInProcess) -> Measured:
+        contract = self._contract(query.objective)
+        with self.fresh() as module:
+            run_passes(module, ",".join(query.stages))
+            contract.enforce(module)
+            count = instruction_count(module, with_debug=query.conditions.counts_debug)
+            return Measured(count, features=autophase(module) if query.conditions.features else ())
+
     def measure(self, query: Measure) -> Measured:
+        if isinstance(query, MeasureInProcess):
+            return self._count_in_process(query)
         text, conditions = (
             self._after(",".join(query.stages), query.opt_options),
             conditions_of(query),
