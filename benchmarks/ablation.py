@@ -1,11 +1,13 @@
 """What each part of the method brings, on the held-out packages of a corpus.
 
-    python benchmarks/ablation.py CORPUS_DIR WORK_DIR [--parts additions,paper,k,refinements]
+    python benchmarks/ablation.py CORPUS_DIR WORK_DIR [--parts PART,PART]
 
 `additions` leaves out each addition to the paper's method, and `paper` each of its own parts.
-`k` trains by the paper's method with racing.
+`clusters` scores each embedding's clusters, `k` trains by the paper's method with racing, and
+`refinements` tries each after the shipped coreset.
 "Cost" is the time of the passes that the coreset runs, shared prefixes counted once, in runs of
-default<Oz>. "Silhouette" says how well the clusters separate programs by their response to passes.
+default<Oz>. "By response" says how well the clusters separate programs that respond differently to
+the standard levels.
 """
 
 import argparse
@@ -25,7 +27,7 @@ from grace.core.progress import silent
 from grace.corpus.index import read_index
 from grace.toolchain import discovery
 from grace.training import trainer
-from grace.training.embedding import cluster_programs, response_vectors
+from grace.training.embedding import cluster_programs, embedding_of, response_vectors
 from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, Plan
 
 COMMON = {"objective": "instcount", "llvm": 18}
@@ -42,22 +44,31 @@ def held_out_gain(corpus: Path, **settings) -> float:
     return 100 * statistics.fmean(r.gain for r in grace.tune(held_out, **{**COMMON, **settings}))
 
 
+def trained_figures(name: str, settings: dict, options: argparse.Namespace) -> tuple:
+    path = options.work_dir / f"{name}.json"
+    coreset = grace.train(options.corpus, path, work_dir=options.work_dir, **settings)
+    return (
+        coreset.training.validation_gain,
+        held_out_gain(options.corpus, coreset=path, top=3, refine="none"),
+        pass_cost([entry.genes for entry in coreset.sequences]),
+        statistics.median_low(len(entry.genes) for entry in coreset.sequences),
+        coreset.training.trials,
+    )
+
+
 def compare(variants: dict[str, dict], options: argparse.Namespace) -> None:
     print_header(
-        "Method", "Gain", "Gain of the first 3", "Cost", "Median length", "Training trials"
+        "Method", "Gain", "Range", "Gain of the first 3", "Cost", "Median length", "Training trials"
     )
     for name, variant in variants.items():
-        path = options.work_dir / f"{name}.json"
         settings = {"k": options.k, "effort": options.effort, **COMMON, **variant}
-        coreset = grace.train(options.corpus, path, work_dir=options.work_dir, **settings)
-        print_row(
-            name,
-            coreset.training.validation_gain,
-            held_out_gain(options.corpus, coreset=path, top=3, refine="none"),
-            pass_cost([entry.genes for entry in coreset.sequences]),
-            statistics.median_low(len(entry.genes) for entry in coreset.sequences),
-            coreset.training.trials,
-        )
+        runs = [
+            trained_figures(name, {**settings, "seed": seed}, options)
+            for seed in range(options.seeds)
+        ]
+        gains, *others = zip(*runs, strict=True)
+        spread = f"{min(gains):.2f} to {max(gains):.2f}"
+        print_row(name, statistics.fmean(gains), spread, *map(statistics.fmean, others))
 
 
 def split(engine, corpus: Path, *, validation: bool) -> list:
@@ -94,12 +105,16 @@ def clustering(corpus: Path, k: int) -> None:
         programs = split(engine, corpus, validation=False)
         features = np.array(features_of(engine, programs), dtype=np.float64)
         responses = response_vectors(engine.evaluator("instcount"), programs)
-    print_header("Clustered by", "Silhouette")
+    print_header("Clustered by", "Silhouette in its own space", "Silhouette by response")
     for kind in EMBEDDINGS:
         labels = np.zeros(len(programs), dtype=int)
         for label, cluster in enumerate(cluster_programs(features, responses, k, 0, 0, kind)):
             labels[cluster.members] = label
-        print_row(kind, float(silhouette_score(responses, labels, metric="cosine")))
+        print_row(
+            kind,
+            float(silhouette_score(embedding_of(kind, features, responses, 0), labels)),
+            float(silhouette_score(responses, labels, metric="cosine")),
+        )
 
 
 def main() -> None:
@@ -108,15 +123,17 @@ def main() -> None:
     parser.add_argument("work_dir", type=Path)
     parser.add_argument("-k", type=int, default=10)
     parser.add_argument("--effort", type=float, default=0.15)
-    parser.add_argument("--parts", default="additions,paper,k,refinements")
+    parser.add_argument("--parts", default="additions,clusters,paper,k,refinements")
+    parser.add_argument("--seeds", type=int, default=1, help="training runs to average in a row")
     parser.add_argument("--ks", default="10,30,100,300,1000", help="each needs as many modules")
     options = parser.parse_args()
     parts, paper = options.parts.split(","), {"method": "paper"}
     if "additions" in parts:
         variants = {"all additions": {}, "the paper's method": paper}
         compare(variants | {f"without {n}": {"without": [n]} for n in sorted(ADDITIONS)}, options)
-    if "paper" in parts:
+    if "clusters" in parts:
         clustering(options.corpus, options.k)
+    if "paper" in parts:
         variants = {f"clustered by {kind}": {"embedding": kind, **paper} for kind in EMBEDDINGS}
         compare(
             variants | {f"without {n}": {"without": [n], **paper} for n in sorted(PRIORS)}, options
