@@ -148,3 +148,8 @@ def test_leakage_sees_through_renaming_and_small_edits(llvm, grace):
     assert (pair["train"], pair["test"]) == ("train/copy.bc", "test/console.ll")
     assert 0.95 < pair["similarity"] < 1
     assert "1 pairs at 80%" in grace("corpus", "leakage", "train", "test").stdout
+
+
+@pytest.mark.parametrize("command", [("bench",), ("baselines", "train")])
+def test_help_names_the_default_objective(grace, command):
+    assert "instcount (default)" in grace(*command, "--help").stdout

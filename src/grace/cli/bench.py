@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from grace.cli import terminal
-from grace.cli.options import EngineOptions, Flag, SearchOptions, comma_list
+from grace.cli.options import BenchOptions, EngineOptions, Flag, comma_list
 
 
 def bench(
@@ -22,7 +22,7 @@ def bench(
     per_suite: int | None = None,
     max_bytes: int | None = None,
     json: Flag = False,
-    options: SearchOptions = SearchOptions(),
+    options: BenchOptions = BenchOptions(),
 ) -> int:
     """Compare tuning methods on suites of programs, under one limit of evaluations.
 
@@ -31,7 +31,7 @@ def bench(
     Parameters
     ----------
     suites
-        A folder, each subfolder of which is a suite. The objective is instcount unless you say.
+        A folder, each subfolder of which is a suite.
     output
         A folder for the records and report.html. The same command resumes a killed run.
     methods
@@ -99,7 +99,7 @@ def train_baselines(
     output: Annotated[Path, Parameter(alias="-o")],
     methods: str = "pdcat,autophase,coreset-nvp,cfsat",
     effort: float = 0.01,
-    options: SearchOptions = SearchOptions(),
+    options: BenchOptions = BenchOptions(),
 ) -> None:
     """Train the methods that learn, for `grace bench --models`.
 

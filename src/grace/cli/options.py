@@ -46,6 +46,13 @@ class SearchOptions(EngineOptions):
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
+class BenchOptions(SearchOptions):
+    objective: str | None = None
+    "instcount (default), size, or cycles (a static estimate)."
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
 class TuneOptions(SearchOptions):
     coreset: str | None = None
     "A shipped coreset's name or a file. Default: by objective and target."
