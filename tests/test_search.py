@@ -15,9 +15,8 @@ from grace.core.trial import Program, Source
 from grace.project.bisection import admit
 from grace.search.genetic import Breeder
 from grace.search.racing import race
-from grace.training import embedding, trainer
+from grace.training import embedding, polishing, trainer
 from grace.training.plan import Plan
-from grace.training.polishing import stacked
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
 from grace.training.scoreboard import Summary
@@ -108,7 +107,7 @@ def test_ordering_prefers_what_the_head_misses():
 def test_edits_that_do_not_overlap_stack():
     parent = ("sroa", "gvn", "dce", "sink")
     children = [("dse", *parent), ("sccp", *parent), ("sroa", "gvn", "sink")]
-    assert stacked(parent, children) == [("dse", "sroa", "gvn", "sink")]
+    assert polishing.stacked(parent, children) == [("dse", "sroa", "gvn", "sink")]
 
 
 def test_nt_xent_by_its_formula():
@@ -180,3 +179,9 @@ def test_bisection_keeps_all_but_the_guilty(guilty, bad_together):
     assert passes(kept)
     assert set(range(12)) - guilty - {max(bad_together)} <= set(kept)
     assert {unit + 100 for unit in guilty if unit % 2} <= set(kept)
+
+
+def test_polishing_goes_on_when_every_finalist_beats_the_parent():
+    children = [("sroa",) * length for length in range(2, 14)]
+    longest = polishing._climb(("sroa",), children, [0], lambda some, _: list(map(len, some)))
+    assert len(longest) >= 13

@@ -7,6 +7,7 @@ a pass has the same price wherever it stands.
 
 import difflib
 import functools
+import itertools
 import random
 from collections.abc import Mapping, Sequence
 
@@ -155,5 +156,6 @@ class Polisher:
 
 def _climb(parent: Genes, children: list[Genes], programs: list[int], fitness: Fitness) -> Genes:
     ranking = race([parent], children, programs, fitness, keep=_FINALISTS + 1, first_round=18)
-    better = ranking[: ranking.index(parent)]
+    # Where every finalist beats the parent, it is not in the ranking at all.
+    better = list(itertools.takewhile(lambda sequence: sequence != parent, ranking))
     return ranked([ranking[0], *stacked(parent, better)], programs, fitness)[0]
