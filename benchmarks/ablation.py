@@ -19,16 +19,17 @@ from measuring import print_header, print_row
 from sklearn.metrics import silhouette_score
 
 import grace
-from grace import config
-from grace.api.session import open_engine
-from grace.api.train import features_of, load_programs
+from grace import config, objectives
 from grace.core import catalogue
 from grace.core.progress import silent
 from grace.corpus.index import read_index
+from grace.engine.opening import open_engine
+from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain import discovery
 from grace.training import trainer
 from grace.training.embedding import cluster_programs, embedding_of, response_vectors
-from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, Plan
+from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, TrainingPlan
+from grace.training.programs import load_programs
 
 COMMON = {"objective": "instcount", "llvm": 18}
 SCORED = 64
@@ -81,15 +82,16 @@ def cluster_counts(options: argparse.Namespace) -> None:
     print_header("k", "Distinct sequences", "Gain", "Cost")
     toolchain = discovery.select("18")
     with open_engine(config.load({}), toolchain, options.work_dir) as engine:
-        evaluator = engine.evaluator("instcount")
+        evaluator = WorkerEvaluator(engine, "instcount")
         board = trainer.scoreboard(evaluator, split(engine, options.corpus, validation=False))
         held_out = split(engine, options.corpus, validation=True)
         unseen = trainer.scoreboard(evaluator, held_out[:: -(-len(held_out) // SCORED)])
-        features = features_of(engine, board.programs)
-        genes = catalogue.usable_for("instcount", 18, "stable")
+        features = engine.features(board.programs)
+        genes = catalogue.usable(None, 18, "stable")
         for k in map(int, options.ks.split(",")):
-            plan = Plan(
-                genes,
+            plan = TrainingPlan(
+                genes=genes,
+                objective=objectives.find("instcount"),
                 k=k,
                 effort=options.effort,
                 additions=frozenset({"racing"}),
@@ -103,8 +105,8 @@ def cluster_counts(options: argparse.Namespace) -> None:
 def clustering(corpus: Path, k: int) -> None:
     with open_engine(config.load({}), discovery.select("18")) as engine:
         programs = split(engine, corpus, validation=False)
-        features = np.array(features_of(engine, programs), dtype=np.float64)
-        responses = response_vectors(engine.evaluator("instcount"), programs)
+        features = np.array(engine.features(programs), dtype=np.float64)
+        responses = response_vectors(WorkerEvaluator(engine, "instcount"), programs)
     print_header("Clustered by", "Silhouette in its own space", "Silhouette by response")
     for kind in EMBEDDINGS:
         labels = np.zeros(len(programs), dtype=int)

@@ -24,8 +24,12 @@ from pathlib import Path
 
 from measuring import GRACE, measure, print_header, print_row
 
+from grace import routes
+from grace.building.builder import read_source
 from grace.core import catalogue, pipeline
-from grace.core.commands import CommandFailed, run_tool
+from grace.core.commands import run_tool
+from grace.core.compilation import Compilation
+from grace.core.errors import CommandFailed
 from grace.core.recipe import Recipe
 from grace.coreset import shipped
 from grace.llvm.door import Library
@@ -33,8 +37,6 @@ from grace.llvm.jit import loaded_main
 from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context
 from grace.toolchain import discovery
-from grace.toolchain.clang import Unit
-from grace.toolchain.route import Route
 
 # Packed structs make Csmith's own pointers misaligned, which is undefined.
 CSMITH = (
@@ -116,15 +118,15 @@ def as_shipped(release: str, source: Path) -> str:
 def examine(
     release: str, number: int, share: list, options: argparse.Namespace
 ) -> tuple[Counter, list]:
-    clang = toolchain_of(release)[0].tool("clang")
+    toolchain = toolchain_of(release)[0]
     counts, mismatches = Counter(), []
     rng = random.Random(f"{options.seed} {release} {number}")
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "program.c")
 
         def front_end(level: str) -> bytes:
-            measure(Unit(str(source), (level, *FLAGS)).front_end(clang, f"{scratch}/p.bc"))
-            return Path(scratch, "p.bc").read_bytes()
+            route = routes.of_file(Compilation(str(source), (level, *FLAGS)), toolchain)
+            return read_source(route, source.name).data
 
         expected = ""
         while "checksum" not in expected:  # many of its programs are trivial, or never end
@@ -152,14 +154,14 @@ def examine(
 
 def examine_cpp(release: str, level: str, genes: tuple) -> tuple[Counter, list]:
     """With stock tools, since exceptions need a real link."""
-    route = Route(toolchain_of(release)[0], Unit(str(CPP), (level, "-std=c++20")))
+    route = routes.of_file(Compilation(str(CPP), (level, "-std=c++20")), toolchain_of(release)[0])
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            for command in route.replay(Recipe(genes), True, f"{scratch}/a.o", ".o"):
+            for command in route.plan(Recipe(genes), True, f"{scratch}/a.o", ".o"):
                 run_tool(command)
         except CommandFailed:
             return Counter(refused=1), []
-        measure([route.clang, "--driver-mode=g++", "a.o"], scratch)
+        measure([route.compiler, "--driver-mode=g++", "a.o"], scratch)
         done = subprocess.run(["timeout", "10", f"{scratch}/a.out"], capture_output=True, text=True)
     wrong = done.stdout.strip() != CPP_OUTPUT
     return Counter(cpp=1), [(release, CPP.name, level, " ".join(genes))] * wrong
@@ -167,7 +169,7 @@ def examine_cpp(release: str, level: str, genes: tuple) -> tuple[Counter, list]:
 
 def shares(major: int, programs: int, size: int) -> list[list]:
     """Half of each program's sequences come from `cycles`, half from the others, each in turn."""
-    allowed = {g for p in ("size", "runtime") for g in catalogue.usable_for(p, major, "stable")}
+    allowed = {g for p in ("size", "speed") for g in catalogue.usable(p, major, "stable")}
     pools = [[], []]
     for name, level in LEVELS.items():
         sequences = catalogue.restrict((e.genes for e in shipped.find(name).sequences), allowed)

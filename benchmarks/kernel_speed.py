@@ -17,19 +17,19 @@ from pathlib import Path
 from measuring import measure, print_header, print_row
 
 import grace
-from grace import config
-from grace.api.session import open_engine
+from grace import config, objectives, routes
+from grace.api.user_commands import CandidateCommands
+from grace.building.unit import Terms, Unit
 from grace.core.catalogue import O3
+from grace.core.compilation import Compilation
 from grace.core.shell import run_shell
 from grace.core.trial import NEVER, Stop
+from grace.engine.opening import open_engine
+from grace.evaluators.clock import Clock
+from grace.evaluators.timed import TimedEvaluator
+from grace.gates import significance
+from grace.stages.ledger import RacingLedger
 from grace.toolchain import discovery
-from grace.toolchain.clang import Unit
-from grace.toolchain.route import Route
-from grace.tuning.checking import Checker, Commands
-from grace.tuning.shipping import Shipper
-from grace.tuning.speed import SpeedSearch
-from grace.tuning.timing import Clock
-from grace.tuning.tuner import Strategy
 
 FOLDER = Path(__file__).parent.absolute() / "kernels"
 KERNELS = sorted(path.stem for path in FOLDER.glob("*.c") if path.stem != "driver")
@@ -75,17 +75,25 @@ def compare(link: str, scratch: Path, options: argparse.Namespace) -> None:
 def false_claims(toolchain, link: str, scratch: Path, runs: int) -> None:
     """The workload is the driver with nothing to do, where noise weighs most."""
     twins = [(*O3, *["strip-dead-prototypes"] * count) for count in range(1, 9)]
-    strategy = Strategy(twins, (), (), 0, 60)
-    claims = 0
-    with open_engine(config.load({}), toolchain) as engine:
-        route = Route(toolchain, Unit(str(FOLDER / "lu.c"), ("-O3",)))
-        shipper = Shipper(engine, route, "runtime", "lu.c", scratch)
-        checker = Checker(Commands(None, link, "{exe}"), shipper)
+    settings, claims = config.load({}), 0
+    with open_engine(settings, toolchain) as engine:
+        route = routes.of_file(Compilation(str(FOLDER / "lu.c"), ("-O3",)), toolchain)
+        unit = Unit.load(engine, route, objectives.find("runtime"), "lu.c", scratch, Terms())
+        testbed = CandidateCommands.of(settings, None, link, "{exe}").testbed(unit)
         for _ in range(runs):
-            search = SpeedSearch(
-                shipper, strategy, checker.clock, checker.workload, 2, merge_identical=False
+            evaluator = TimedEvaluator(
+                clock=testbed.clock,
+                # A path in place of a digest of the code, so that no twin is left out.
+                build=lambda recipe, stop: str(unit.builder.file(recipe)),
+                prepare=lambda recipe: testbed.prototype(recipe).workload(),
+                seen=set(),
+                threads=2,
+                trial_seconds=60,
             )
-            claims += any(checker.confirm(r, NEVER).is_significant for r in search.run(NEVER)[:1])
+            ledger = RacingLedger(evaluator.until, unit.program)
+            ledger.measure_sequences(twins)
+            for leader in ledger.ranking()[:1]:
+                claims += not significance.judge(testbed.prototype(leader), NEVER).objection
     print(f"{claims} of {runs} searches claimed a speed-up")
 
 

@@ -26,7 +26,7 @@ WARM_UP = "function(sroa,early-cse,simplifycfg)"
 def main(corpus: Path) -> None:
     toolchain = discovery.select("19")
     llvm = Library(str(toolchain.library))
-    passes = catalogue.usable(toolchain.major, "unsound", options=False)
+    passes = catalogue.usable(None, toolchain.major, "unsound")
     pipelines = {name: pipeline.pipeline_text((name,), toolchain.major) for name in passes}
     pipelines[""] = pipeline.NOTHING
     seconds = dict.fromkeys(pipelines, 0.0)

@@ -22,8 +22,8 @@ from projects import PROJECTS
 from grace import tune_project
 from grace.core.shell import run_shell
 from grace.corpus.fetch import fetch
+from grace.evaluators.clock import Clock
 from grace.toolchain import discovery
-from grace.tuning.timing import Clock
 
 MAKEFILE = """app: $(patsubst %.c,%.o,{sources})
 \t$(CC) $(EXTRA) $^ -lm -ldl -o $@

@@ -14,16 +14,16 @@ from pathlib import Path
 from measuring import measure, print_header, print_row
 from scipy.stats import spearmanr
 
-from grace import config
-from grace.api.session import open_engine
+from grace import config, objectives, routes
+from grace.building.unit import Terms, Unit
+from grace.core.compilation import Compilation
 from grace.core.recipe import Recipe
 from grace.core.trial import Trial
 from grace.coreset import shipped
 from grace.corpus.index import read_index
+from grace.engine.opening import open_engine
+from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain import discovery
-from grace.toolchain.clang import Unit
-from grace.toolchain.route import Route
-from grace.tuning.shipping import Shipper
 
 PROXIES = {"runtime": "Timed in the worker", "cycles": "llvm-mca", "instcount": "Instructions"}
 REPEATER = """int __real_main(void);
@@ -43,16 +43,19 @@ def main() -> None:
     with open_engine(config.load({"jobs": 1, "no_cache": True}), toolchain) as engine:
         for module in (m for m in read_index(options.corpus).modules if m.validation):
             with tempfile.TemporaryDirectory() as scratch:
-                route = Route(toolchain, Unit(str(options.corpus / module.path), ("-O3",)))
-                shipper = Shipper(engine, route, "runtime", module.path, Path(scratch))
+                route = routes.of_file(
+                    Compilation(str(options.corpus / module.path), ("-O3",)), toolchain
+                )
+                runtime = objectives.find("runtime")
+                unit = Unit.load(engine, route, runtime, module.path, Path(scratch), Terms())
                 Path(scratch, "repeat.c").write_text(REPEATER)
                 real = []
                 for genes in sequences:
-                    built = shipper.file(Recipe(genes), ".o")
-                    measure([route.clang, built, "repeat.c", "-Wl,--wrap=main"], Path(scratch))
+                    built = unit.builder.file(Recipe(genes), ".o")
+                    measure([route.compiler, built, "repeat.c", "-Wl,--wrap=main"], Path(scratch))
                     real.append(min(measure([f"{scratch}/a.out"]).wall_s for _ in range(3)))
-            trials = [Trial(shipper.program, genes) for genes in sequences]
-            costs = ([o.cost for o in engine.evaluator(p).measure(trials)] for p in PROXIES)
+            trials = [Trial(unit.program, genes) for genes in sequences]
+            costs = ([o.cost for o in WorkerEvaluator(engine, p).measure(trials)] for p in PROXIES)
             rows.append([float(spearmanr(real, cost).statistic) for cost in costs])
             print_row(Path(module.path).stem, *rows[-1])
     print_row("Mean", *map(statistics.fmean, zip(*rows, strict=True)))

@@ -17,7 +17,7 @@ import msgspec
 from measuring import GRACE, gain, measure, print_header, print_row
 
 from grace.coreset import shipped
-from grace.coreset.format import Coreset, Entry, write_coreset
+from grace.coreset.format import Coreset, CoresetEntry, write_coreset
 from grace.corpus.index import read_index
 
 
@@ -25,7 +25,7 @@ def shuffled(coreset: Coreset) -> Coreset:
     """Random sequences of the same genes and the same lengths."""
     genes = [gene for entry in coreset.sequences for gene in entry.genes]
     random.Random(0).shuffle(genes)
-    entries = [Entry(tuple(genes.pop() for _ in entry.genes)) for entry in coreset.sequences]
+    entries = [CoresetEntry(tuple(genes.pop() for _ in entry.genes)) for entry in coreset.sequences]
     return msgspec.structs.replace(coreset, sequences=entries, training=None)
 
 

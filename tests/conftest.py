@@ -9,8 +9,8 @@ from hypothesis import settings
 from support import EXAMPLE, ROOT, front_end, write_coreset
 
 from grace import config
-from grace.api.session import open_engine
 from grace.core.trial import Source
+from grace.engine.opening import open_engine
 from grace.toolchain import discovery
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)

@@ -1,10 +1,14 @@
-"""Helpers that measure with stock tools only, so that they can judge GRACE's own figures."""
+"""Helpers. They measure with stock tools only, so that they can judge GRACE's own figures."""
 
 import json
 import re
 import subprocess
 import time
 from pathlib import Path
+
+from grace import routes
+from grace.cc import wanted
+from grace.routes.invocation import Invocation
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
@@ -39,6 +43,11 @@ def output_of(toolchain, *inputs):
     """Link and run."""
     run(toolchain.tool("clang"), "--driver-mode=g++", *inputs, "-lm", "-o", "program")
     return run("./program", timeout=60)
+
+
+def recognised(words):
+    """The step that the launcher sees in a command, or its reason to pass it through."""
+    return routes.recognise(Invocation(words, wanted.is_wanted))
 
 
 def write_coreset(path, *sequences):

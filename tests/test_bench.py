@@ -12,6 +12,7 @@ from support import CASES, EXAMPLE, ROOT, count_after, front_end, wait_for
 
 from grace.core.trial import Trial
 from grace.coreset import shipped
+from grace.evaluators.workers import WorkerEvaluator
 
 KERNELS = ROOT / "benchmarks" / "kernels"
 OWN_METHOD = """
@@ -123,9 +124,9 @@ def test_the_plain_back_end_agrees_with_the_fast_one(each_llvm, engine_for, load
         assert plain.load([program.source])[0].facts == program.facts
         sequences = [("sroa",), *(entry.genes for entry in shipped.find("instcount").sequences[:2])]
         trials = [Trial(program, s, exact=True, per_function=True) for s in sequences]
-        assert plain.evaluator("instcount").measure(trials) == fast.evaluator("instcount").measure(
-            trials
-        )
+        assert WorkerEvaluator(plain, "instcount").measure(trials) == WorkerEvaluator(
+            fast, "instcount"
+        ).measure(trials)
 
 
 def test_a_toolchain_with_no_shared_library_tunes(llvm, grace, small_coreset):

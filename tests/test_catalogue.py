@@ -12,17 +12,17 @@ sequences = st.lists(st.sampled_from(sorted(catalogue.genes())), max_size=12).ma
 
 def test_every_pass_has_the_right_adaptor(each_llvm):
     front_end(each_llvm, EXAMPLE, Path("console.bc"))
-    stable = catalogue.usable(each_llvm.major, "stable", options=False)
+    stable = catalogue.usable(None, each_llvm.major, "stable")
     assert count_after(each_llvm, "console.bc", pipeline.pipeline_text(stable, each_llvm.major))
 
 
 def test_tiers_hold_back_the_known_hazards():
-    stable, experimental = (set(catalogue.usable(18, t, options=True)) for t in catalogue.TIERS[:2])
+    stable, experimental = (set(catalogue.usable("size", 18, t)) for t in catalogue.TIERS[:2])
     assert {"newgvn", "mergefunc", "iroutliner", "attributor"} <= experimental - stable
     assert not {"lowerinvoke", "loweratomic", "strip", "gvn-sink"} & experimental
-    assert "gvn-sink" in catalogue.usable(19, "stable", options=False)
+    assert "gvn-sink" in catalogue.usable(None, 19, "stable")
     assert not {"structurizecfg", "internalize"} & set(catalogue.genes())
-    assert "loop-reroll" not in catalogue.usable(18, "unsound", options=True)
+    assert "loop-reroll" not in catalogue.usable("size", 18, "unsound")
 
 
 def test_spelling_follows_the_release():

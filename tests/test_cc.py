@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import CASES, EXAMPLE, output_of, run, size_of, write_coreset
+from support import CASES, EXAMPLE, output_of, recognised, run, size_of, write_coreset
 
 from grace import lock
 from grace.cc import wanted
-from grace.cc.command import understand, without_ourselves
+from grace.cc.launcher import without_ourselves
 
 
 def events(grace):
@@ -61,7 +61,7 @@ def both(clang, *words):
     ],
 )
 def test_what_passes_through(command, reason):
-    assert understand(command.split()) == reason
+    assert recognised(command.split()).label == reason
 
 
 def test_what_is_understood():
@@ -69,8 +69,8 @@ def test_what_is_understood():
     words = (
         "grace-cc grace cc ccache clang++-19 @args -flto -fno-lto -I inc -MD -MF x.d -oout.lo a.CPP"
     )
-    understood = understand(without_ourselves(words.split()))
-    assert (understood.compiler, understood.source, understood.output) == (
+    understood = recognised(without_ourselves(words.split()))
+    assert (understood.compiler, understood.name, understood.output) == (
         "clang++-19",
         "a.CPP",
         "out.lo",
@@ -87,15 +87,25 @@ def test_passing_through_keeps_standard_input_and_is_counted(grace, clang):
     assert "cannot run no-such-cc" in grace("cc", "no-such-cc", status=127).stderr
 
 
-def test_passing_through_imports_nothing_heavy(monkeypatch, tmp_path):
+@pytest.mark.parametrize("words", ["true", "./clang -O2 -c a.c", "./clang -flto a.o"])
+def test_passing_through_imports_nothing_heavy(monkeypatch, tmp_path, words):
+    Path("clang").symlink_to(shutil.which("true"))
     monkeypatch.delenv("GRACE_CACHE_DIR")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    command = [sys.executable, "-X", "importtime", "-m", "grace", "cc", "true"]
+    command = [sys.executable, "-X", "importtime", "-m", "grace", "cc", *words.split()]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "grace.cc.launcher" in imported
     assert not any(
         name in imported
-        for name in ("msgspec", "cyclopts", "rich", "platformdirs", "typing", "subprocess")
+        for name in (
+            "msgspec",
+            "cyclopts",
+            "rich",
+            "platformdirs",
+            "typing",
+            "subprocess",
+            "logging",
+        )
     )
 
 

@@ -10,7 +10,7 @@ from grace.core import catalogue, pipeline
 from grace.coreset import shipped
 from grace.coreset.importer import import_sequences
 
-PASSES = catalogue.usable(22, "unsound", options=False)
+PASSES = catalogue.usable(None, 22, "unsound")
 
 
 def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
@@ -27,7 +27,7 @@ def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
         assert not set(coreset.training.corpus.packages) & set(coreset.training.corpus.held_out)
         # LLVM 10 writes no object, and its coreset serves the paper's protocol too.
         release, tier = (10, "unsound") if name == "instcount-llvm10" else (18, "stable")
-        allowed = catalogue.usable_for(coreset.objective, release, tier)
+        allowed = catalogue.usable(coreset.objective, release, tier)
         assert {gene for entry in coreset.sequences for gene in entry.genes} <= set(allowed)
     assert "NegRate" in grace("coreset", "show", "instcount").stdout
 

@@ -13,6 +13,7 @@ from grace.core.outcome import Crashed, Invalid, Measured, OutOfMemory, TimedOut
 from grace.core.queries import Audit, Measure
 from grace.core.trial import Source, Trial, branch_points
 from grace.engine.cache import Cache
+from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain.objects import object_size
 
 OZ = catalogue.OZ
@@ -20,7 +21,7 @@ OZ = catalogue.OZ
 
 def random_sequences(major, count):
     rng = random.Random(major)
-    passes = catalogue.usable(major, "stable", options=False)
+    passes = catalogue.usable(None, major, "stable")
     return [("sroa", *rng.choices(passes, k=rng.randint(1, 12))) for _ in range(count)]
 
 
@@ -34,7 +35,7 @@ def test_the_fast_path_agrees_with_opt(each_llvm, engine_for, load, debug):
     engine = engine_for(each_llvm)
     program = load(engine, EXAMPLE, *debug)
     cuts = branch_points([OZ, *random_sequences(each_llvm.major, 9)])
-    evaluator = engine.evaluator("instcount")
+    evaluator = WorkerEvaluator(engine, "instcount")
     texts = [pipeline.pipeline_text(genes, each_llvm.major) for genes in cuts]
     stock = [count_after(each_llvm, "console.bc", text) for text in texts]
     exact = evaluator.measure([Trial(program, genes, exact=True) for genes in cuts])
@@ -48,8 +49,8 @@ def test_jobs_and_batching_do_not_change_an_outcome(llvm, engine_for, load):
     program = load(one)
     cuts = branch_points(random_sequences(18, 10))
     trials = [Trial(program, genes, cuts[genes]) for genes in cuts]
-    singly = [one.evaluator("size").measure([trial])[0] for trial in reversed(trials)]
-    assert two.evaluator("size").measure(trials) == singly[::-1]
+    singly = [WorkerEvaluator(one, "size").measure([trial])[0] for trial in reversed(trials)]
+    assert WorkerEvaluator(two, "size").measure(trials) == singly[::-1]
     assert len(workers()) == 3  # the one input was spread over both of the second engine's workers
 
 
@@ -63,7 +64,7 @@ def test_an_option_does_not_leak_into_the_next_trial(each_llvm, engine_for, load
         (*OZ, "-disable-lsr=true", "-enable-misched=false"),
         (*OZ, "dce"),
     ]
-    costs = [engine.evaluator("size").measure([Trial(program, g)])[0].cost for g in order]
+    costs = [WorkerEvaluator(engine, "size").measure([Trial(program, g)])[0].cost for g in order]
     assert costs[0] == costs[2] == costs[4]
     assert costs[0] not in (costs[1], costs[3])
 
@@ -81,9 +82,9 @@ def test_a_worker_killed_mid_trial_loses_nothing_else(llvm, engine_for):
 
     killer = threading.Thread(target=kill_when_busy)
     killer.start()
-    first = engine.evaluator("instcount").measure(trials)
+    first = WorkerEvaluator(engine, "instcount").measure(trials)
     killer.join()
-    again = engine.evaluator("instcount").measure(trials)  # the crash was not cached
+    again = WorkerEvaluator(engine, "instcount").measure(trials)  # the crash was not cached
     assert all(isinstance(outcome, Measured) for outcome in again)
     [lost] = [a for a, b in zip(first, again, strict=True) if a != b]
     assert isinstance(lost, Crashed)
@@ -100,7 +101,7 @@ def test_a_fatal_error_costs_one_trial_and_gives_its_reason(llvm, engine_for, lo
 
 def test_a_slow_trial_times_out_alone(llvm, engine_for):
     [program] = engine_for(llvm).load([Source("slow.ll", slow_ir())])
-    evaluator = engine_for(llvm, trial_seconds=1.5).evaluator("instcount")
+    evaluator = WorkerEvaluator(engine_for(llvm, trial_seconds=1.5), "instcount")
     slow, quick = evaluator.measure(
         [Trial(program, ("default<O3>",) * 200), Trial(program, ("dce",))]
     )
@@ -135,11 +136,11 @@ def test_no_worker_outlives_a_killed_parent(small_coreset):
 def test_cached_answers_need_no_worker(llvm, engine_for, load):
     with engine_for(llvm) as first:
         program = load(first)
-        expected = first.evaluator("size").measure([Trial(program, OZ)])
+        expected = WorkerEvaluator(first, "size").measure([Trial(program, OZ)])
     second = engine_for(llvm)
-    assert second.evaluator("size").measure([Trial(program, OZ)]) == expected
+    assert WorkerEvaluator(second, "size").measure([Trial(program, OZ)]) == expected
     assert workers() == []
-    assert second.evaluator("instcount").measure([Trial(program, OZ)]) != expected
+    assert WorkerEvaluator(second, "instcount").measure([Trial(program, OZ)]) != expected
 
 
 def test_the_cache_keeps_to_its_size(tmp_path):
@@ -169,7 +170,9 @@ def test_a_damaged_cache_is_left_out(grace, small_coreset, tmp_path):
 )
 def test_a_wrong_result_is_a_failure(each_llvm, engine_for, load, case, flags, genes, reason):
     engine = engine_for(each_llvm)
-    [outcome] = engine.evaluator("size").measure([Trial(load(engine, CASES / case, *flags), genes)])
+    [outcome] = WorkerEvaluator(engine, "size").measure(
+        [Trial(load(engine, CASES / case, *flags), genes)]
+    )
     assert isinstance(outcome, Invalid) and reason in outcome.reason
 
 
@@ -192,7 +195,9 @@ def test_a_reference_that_oz_removes_may_not_come_back(llvm, engine_for, load):
     Path("c99.c").write_text("inline int one(void) { return 1; }\nint f(void) { return one(); }\n")
     engine = engine_for(llvm)
     program = load(engine, Path("c99.c"))
-    kept, inlined = engine.evaluator("size").measure([Trial(program, g) for g in [("sroa",), OZ]])
+    kept, inlined = WorkerEvaluator(engine, "size").measure(
+        [Trial(program, g) for g in [("sroa",), OZ]]
+    )
     assert kept == Invalid("needs one, which the standard pipeline does not")
     assert isinstance(inlined, Measured)
 

@@ -7,9 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import EXAMPLE, ROOT, run, size_of, write_coreset
+from support import EXAMPLE, ROOT, recognised, run, size_of, write_coreset
 
-from grace.cc.command import understand
 from grace.core import stack
 from grace.project.project import tune_project
 from grace.toolchain.image import Sections
@@ -169,7 +168,7 @@ def test_a_tuned_link_keeps_archives_weak_symbols_and_exports(each_llvm, grace, 
     ],
 )
 def test_links_that_pass_through(flags, reason):
-    assert understand(["clang", *flags.split(), "a.o", "-o", "app"]) == reason
+    assert recognised(["clang", *flags.split(), "a.o", "-o", "app"]).label == reason
 
 
 def test_an_excluded_source_is_never_tuned_through_the_link(grace):

@@ -14,11 +14,12 @@ from grace.core.outcome import Measured
 from grace.core.queries import Conditions
 from grace.core.trial import Source, Trial
 from grace.coreset import shipped
+from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain import discovery
 from grace.toolchain.model import READING_MAJORS
 
 KERNELS = ROOT / "benchmarks" / "kernels"
-GENES = catalogue.usable_for("instcount", 10, "unsound")
+GENES = catalogue.usable(None, 10, "unsound")
 
 
 @pytest.fixture
@@ -35,8 +36,13 @@ def test_passes_in_process_count_as_opt_does(engine, load):
     programs = [load(engine, KERNELS / "gemm.c", "-g"), load(engine, CASES / "invoke.cpp")]
     trials = [Trial(program, sequence) for program in programs for sequence in sequences]
     conditions = Conditions(counts_debug=True)
-    by_opt = engine.evaluator("instcount", conditions=conditions).measure(trials)
-    assert engine.training_evaluator("instcount", conditions).measure(trials) == by_opt
+    by_opt = WorkerEvaluator(engine, "instcount", conditions=conditions).measure(trials)
+    assert (
+        WorkerEvaluator(engine, "instcount", conditions=conditions, for_training=True).measure(
+            trials
+        )
+        == by_opt
+    )
     assert len({outcome.cost for outcome in by_opt}) > 10
 
 
@@ -85,10 +91,10 @@ def test_opt_runs_every_gene_and_a_coreset_of_a_later_release(engine):
     text += b"  %y = load i32, i32* %p\n  ret i32 %y\n}\n"
     program, broken = engine.load([Source("f.ll", text), Source("b.ll", b"define")])
     assert "b.ll: 1:7" in str(broken)
-    genes = catalogue.usable(10, "unsound", options=True)
+    genes = catalogue.usable("size", 10, "unsound")
     coreset = catalogue.restrict((e.genes for e in shipped.find("instcount").sequences[:12]), genes)
     groups = [("sroa", *genes[start : start + 10]) for start in range(0, len(genes), 10)]
-    outcomes = engine.evaluator("instcount").measure(
+    outcomes = WorkerEvaluator(engine, "instcount").measure(
         [Trial(program, s) for s in (*coreset, *groups)]
     )
     assert {type(outcome) for outcome in outcomes} == {Measured}

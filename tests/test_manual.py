@@ -1,4 +1,4 @@
-"""The commands that the docs show, the help, and the files that earlier releases stored."""
+"""The commands and code that the docs show, and the help."""
 
 import os
 import re
@@ -16,6 +16,7 @@ from grace.bench.journal import Journal, Setup
 from grace.bench.models import read_model
 from grace.bench.registry import find
 from grace.cli import app, overview
+from grace.core import reasons
 from grace.core.catalogue import OZ
 from grace.core.files import read_json
 from grace.core.outcome import Measured
@@ -26,10 +27,10 @@ from grace.engine.cache import Cache
 from grace.engine.engine import Engine
 from grace.engine.pool import LocalPool
 from grace.engine.process import Limits
+from grace.evaluators.workers import WorkerEvaluator
 from grace.lock import check_recipe, read_lock
 from grace.toolchain.model import Toolchain
 
-FORMATS = ROOT / "tests" / "formats"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -82,6 +83,12 @@ def test_the_reference_lists_every_setting():
     assert [name for name in config.Settings.__struct_fields__ if f"`{name}`" not in text] == []
 
 
+def test_the_docs_list_every_reason_with_its_advice():
+    text = (ROOT / "docs" / "reasons.md").read_text()
+    rows = dict(re.findall(r"^\| `([\w-]+)` \|.*\| (.*) \|$", text, re.MULTILINE))
+    assert rows == {reason.id: reason.advice for reason in reasons.TABLE.values()}
+
+
 def test_the_overview_lists_every_command_and_loads_no_library():
     commands = {name for name in app._build() if not name.startswith("-")}
     assert set(re.findall(r"^  (\w+)  ", overview.TEXT, re.MULTILINE)) == commands
@@ -99,26 +106,3 @@ def test_version_completion_and_no_color(grace, monkeypatch):
     assert re.search(coloured, grace("tune", "--help").stdout)
     monkeypatch.setenv("NO_COLOR", "1")
     assert not re.search(coloured, grace("tune", "--help").stdout)
-
-
-def test_stored_files_still_open():
-    assert read_coreset(FORMATS / "coreset-1.json").training.seed == 0
-    assert read_index(FORMATS / "corpus-1").modules[0].package == "main"
-    for name, kinds in (("grace-1.lock", {"size"}), ("link-1.lock", {"prelink", "link"})):
-        entries = read_lock(FORMATS / name).values()
-        assert {entry.kind for entry in entries} == kinds
-        for entry in entries:
-            check_recipe(FORMATS / name, entry)
-    shutil.copytree(FORMATS / "bench-1", "run")
-    setup = read_json(Path("run/setup.json"), Setup, "set-up")
-    assert Journal(Path("run"), setup).find("oz", "", "one/a.ll", "0123456789abcdef").baseline == 9
-    assert read_model(Path("run"), "pdcat", find("pdcat"), "instcount", ("dce",))["mask"].high == 2
-
-
-def test_a_stored_training_run_is_still_found():
-    """This toolchain has no tools, so only the store can answer."""
-    shutil.copytree(FORMATS / "work-dir-1", "run")
-    nothing = Toolchain(Path("absent"), "18.1.8", None)
-    with Engine(nothing, LocalPool(nothing, Limits(), 1), Cache(Path("run"))) as engine:
-        [program] = engine.load([Source("f.ll", b"define void @f() {\n  ret void\n}\n")])
-        assert engine.evaluator("instcount").measure([Trial(program, OZ)]) == [Measured(1)]

@@ -8,13 +8,13 @@ import msgspec
 import pytest
 
 from grace.bench import registry
-from grace.bench.method import Counted, Lessons, Problem, Tally
+from grace.bench.method import Lessons, Problem, TalliedEvaluator, Tally
 from grace.core import catalogue
 from grace.core.outcome import Crashed, Measured
 from grace.core.trial import Trial
 from grace.training.trainer import scoreboard
 
-PASSES = [g for g in catalogue.usable(18, "stable", options=False) if g.isalpha()][:24]
+PASSES = [g for g in catalogue.usable(None, 18, "stable") if g.isalpha()][:24]
 GENES = (*PASSES, *catalogue.OZ)
 GOOD, BAD, FATAL = PASSES[0:24:3], PASSES[1:24:3], PASSES[2]
 LIMIT = 60
@@ -44,7 +44,7 @@ def program(number):
 
 def best_cost(name, encoding, model, seed):
     tally = Tally(LIMIT)
-    counted = Counted(Planted(), tally, frozenset(GENES))
+    counted = TalliedEvaluator(Planted(), tally, frozenset(GENES))
     problem = Problem(
         program(0), "instcount", GENES, catalogue.OZ, 96, seed, counted, counted, features
     )
@@ -92,8 +92,10 @@ def test_a_learned_method_beats_random_search(name, effort):
 
 def test_the_limit_and_the_genes_are_enforced():
     tally = Tally(2)
-    counted = Counted(Planted(), tally, frozenset(GENES))
+    counted = TalliedEvaluator(Planted(), tally, frozenset(GENES))
     outcomes = counted.measure([Trial(program(0), (gene,)) for gene in GOOD[:3]])
     assert [type(outcome).__name__ for outcome in outcomes] == ["Measured", "Measured", "Skipped"]
     with pytest.raises(ValueError, match="strip"):
-        Counted(Planted(), Tally(1), frozenset(GENES)).measure([Trial(program(0), ("strip",))])
+        TalliedEvaluator(Planted(), Tally(1), frozenset(GENES)).measure(
+            [Trial(program(0), ("strip",))]
+        )

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from support import CASES, EXAMPLE, run, size_of, write_coreset
 
-from grace.lock import key_of
+from grace.routes.compile import CompileRoute
+from grace.routes.step import Step
 from grace.toolchain import discovery
 
 MAKEFILE = """CC = gcc
@@ -179,7 +180,7 @@ def test_a_build_that_cannot_be_tuned_says_why_and_locks_nothing(
 
 def test_a_key_ignores_folders_and_warnings_but_not_code_flags():
     def key(*flags):
-        return key_of(Path("grace.lock"), Path("src/a.c"), "x86_64-linux-gnu", flags)
+        return CompileRoute(Step("compile", "src/a.c", flags), None).identity(".")
 
     plain = key("-Oz", "-DX=1", '-DAT="/a/build"')
     assert plain == key("-Wall", "-I", "/b", "-Oz", "-D", "X=1", "-isystem/c", '-DAT="/d"', "-pipe")

@@ -14,6 +14,7 @@ from grace.core import catalogue
 from grace.core.errors import ToolchainError
 from grace.core.outcome import Measured
 from grace.core.trial import Trial
+from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain import discovery
 from grace.toolchain.model import TUNING_MAJORS
 from grace.toolchain.probe import usable_genes
@@ -30,12 +31,14 @@ def release(request):
 
 
 def test_every_gene_runs(release, engine_for, load):
-    purposes = ("size", "runtime", "link")
-    genes = {g for p in purposes for g in catalogue.usable_for(p, release.major, "unsound")}
+    aims = ("size", "speed")
+    genes = {
+        g for a in aims for g in catalogue.usable(a, release.major, "unsound", whole_program=True)
+    }
     engine = engine_for(release)
     program = load(engine, SMALL)
     passes = sorted(gene for gene in genes if gene[0] != "-")
-    outcomes = engine.evaluator("instcount").measure(
+    outcomes = WorkerEvaluator(engine, "instcount").measure(
         [Trial(program, ("sroa", p), (1,)) for p in passes]
     )
     assert {
@@ -62,7 +65,7 @@ def test_every_objective_works(release):
 def test_an_unknown_release_is_probed_and_named(llvm, engine_for, caplog):
     newer = replace(llvm, version="99.0.0")
     assert discovery.objection(newer, discovery.OBJECT_TOOLS, TUNING_MAJORS) is None
-    lost = {*catalogue.usable_for("size", 99, "stable")} - {*usable_genes(newer, "size", "stable")}
+    lost = {*catalogue.usable("size", 99, "stable")} - {*usable_genes(newer, "size", "stable")}
     assert lost == {"flattencfg", "lowerswitch"}  # spelt as from 19 on, which this 18 refuses
     with caplog.at_level(logging.WARNING):
         engine_for(newer)

@@ -8,23 +8,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
+from grace import objectives
 from grace.core import catalogue
 from grace.core.outcome import Crashed, FunctionCost, Measured
 from grace.core.queries import Facts
+from grace.core.recipe import Recipe
 from grace.core.trial import Program, Source
+from grace.driver.schedule import Budget, run_stages
 from grace.project.bisection import admit
 from grace.search.genetic import Breeder
 from grace.search.racing import race
+from grace.stages import functions
+from grace.stages.ledger import Ledger
+from grace.stages.strategy import Strategy
 from grace.training import embedding, polishing, trainer
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
 from grace.training.scoreboard import Summary
 from grace.training.synergy import synergies
-from grace.tuning import functions, refine
-from grace.tuning.ledger import Ledger
 
 GENES = ("sroa", "gvn", "dce", "adce", "sccp", "dse", "sink", "bdce")
+INSTCOUNT = objectives.find("instcount")
 
 
 def program(name):
@@ -101,7 +106,9 @@ def test_ordering_prefers_what_the_head_misses():
     board = board_of("sroa gvn 1", "sroa gvn 2", "dce dse")
     twin, best, other = ("sroa", "gvn", "sccp"), ("sroa", "gvn"), ("dce", "dse")
     found = dict.fromkeys([twin, other, best], ())
-    assert extend_greedily(Portfolio(3, Plan(GENES)), board, found, 2) == [best, other]
+    assert extend_greedily(
+        Portfolio(3, TrainingPlan(genes=GENES, objective=INSTCOUNT)), board, found, 2
+    ) == [best, other]
 
 
 def test_edits_that_do_not_overlap_stack():
@@ -136,7 +143,7 @@ def test_training_solves_every_planted_kind_whatever_the_threads(method):
     features = [[100 if i in (n // 8, 51) else 1 for i in range(56)] for n in range(24)]
 
     def train(threads):
-        plan = Plan(GENES, k=3, threads=threads, **method)
+        plan = TrainingPlan(genes=GENES, objective=INSTCOUNT, k=3, threads=threads, **method)
         return trainer.train_sequences(board(), features, Planted(), plan, lambda *_: None)
 
     entries = train(1)
@@ -144,13 +151,38 @@ def test_training_solves_every_planted_kind_whatever_the_threads(method):
     assert entries == train(3)
 
 
+def searched(refinements, coreset, evaluations=None):
+    strategy = Strategy(
+        objective=INSTCOUNT,
+        major=18,
+        coreset=coreset,
+        allowed=GENES,
+        standard=("dce",),
+        refinements=frozenset(refinements),
+    )
+    ledger = Ledger(lambda stop: Planted(), program("sroa gvn"))
+    run_stages(strategy, ledger, Budget(evaluations=evaluations))
+    return ledger
+
+
 def test_refinements_climb_from_the_coresets_winner():
-    ledger = Ledger(Planted(), program("sroa gvn"))
-    ledger.measure([("gvn", "sroa"), ("bdce",)])
-    refine.grow_tail(ledger, [(gene,) for gene in GENES])
-    assert ledger.ranking()[0] == ("gvn", "sroa", "gvn")
-    refine.search_locally(ledger, random.Random(0))
-    assert (ledger.ranking()[0], ledger.failures) == (("sroa", "gvn"), 2)
+    coreset = [("gvn", "sroa"), ("bdce",)]
+    assert searched([], coreset).ranking() == [Recipe(("gvn", "sroa"))]
+    appended = searched(["append"], coreset)
+    assert (appended.ranking()[0], appended.failures) == (Recipe(("gvn", "sroa", "gvn")), 2)
+    assert searched(["append", "ga"], coreset).ranking()[0] == Recipe(("sroa", "gvn"))
+
+
+@given(st.integers(1, 60), st.sets(st.sampled_from(["prefix", "ga", "append", "functions"])))
+def test_the_stages_keep_to_a_limit_of_evaluations(limit, refinements):
+    coreset = [(a, b) for a in GENES for b in GENES]
+    ledger = searched(refinements, coreset, limit)
+    assert ledger.evaluations <= limit if refinements else ledger.evaluations == limit
+
+
+def test_under_a_limit_the_coreset_leaves_most_evaluations_to_refinement():
+    coreset = [("gvn", "sroa"), *(("dce",) * n for n in range(2, 40))]
+    assert searched(["append"], coreset, 20).ranking()[0] == Recipe(("gvn", "sroa", "gvn"))
 
 
 def test_a_tail_never_holds_an_interprocedural_pass():

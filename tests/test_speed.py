@@ -9,15 +9,17 @@ from pathlib import Path
 import pytest
 from support import EXAMPLE, ROOT, run, write_coreset
 
-from grace.core import catalogue
+from grace.core import catalogue, reasons
 from grace.core.outcome import Crashed, Invalid, Measured
 from grace.core.queries import Measure
 from grace.core.shell import Finished
+from grace.core.speedup import Speedup
 from grace.core.trial import NEVER, Trial
 from grace.coreset import shipped
+from grace.evaluators.clock import Clock
+from grace.evaluators.workers import WorkerEvaluator
 from grace.objectives.runtime import O3_COST
 from grace.project.heat import hot_units
-from grace.tuning.timing import Clock, Speedup
 
 TIMED = ROOT / "corpus" / "timed"
 # A call of puts marks the one build that a workload should treat specially: -O3 removes it.
@@ -106,10 +108,10 @@ def test_a_check_sees_the_file_that_its_own_link_wrote(grace, marked):
 
 
 def test_a_candidate_that_hangs_is_rejected():
-    clock, reasons = Clock(noisy(1, random.Random(0)), output_varies=False), []
+    clock, rejected = Clock(noisy(1, random.Random(0)), output_varies=False), []
     hung = {"hung": lambda limit: Finished(None, limit, "")}
-    assert clock.race(hung, 1, NEVER, lambda *why: reasons.append(why)) == {}
-    assert reasons == [("hung", "times out")]
+    assert clock.race(hung, 1, NEVER, lambda *why: rejected.append(why)) == {}
+    assert rejected == [("hung", reasons.RUN_TIMED_OUT)]
 
 
 @pytest.mark.parametrize(
@@ -162,10 +164,10 @@ def test_no_gene_for_speed_reorders_floating_point_sums(llvm, clang, load, engin
     )
     engine = engine_for(llvm)
     program = load(engine, Path("sum.c"), "-O3")
-    options = [g for g in catalogue.usable_for("runtime", 18, "stable") if g[0] == "-"]
+    options = [g for g in catalogue.usable("speed", 18, "stable") if g[0] == "-"]
     sequences = [catalogue.normal((*catalogue.O3, option)) for option in options]
     sequences += [entry.genes for entry in shipped.find("speed").sequences]
-    outcomes = engine.evaluator("runtime").measure([Trial(program, s) for s in sequences])
+    outcomes = WorkerEvaluator(engine, "runtime").measure([Trial(program, s) for s in sequences])
     assert {type(outcome) for outcome in outcomes} == {Measured}
 
 
@@ -180,7 +182,7 @@ def test_training_times_main_and_refuses_a_wrong_result(llvm, load, engine_for):
     engine = engine_for(llvm)
     lookup, fir = (load(engine, p, "-O3") for p in (Path("lookup.c"), TIMED / "signal" / "fir.c"))
     trials = [Trial(fir, catalogue.O3), Trial(fir, ()), Trial(lookup, ("newgvn", *catalogue.O3))]
-    same, unoptimised, wrong = engine.evaluator("runtime").measure(trials)
+    same, unoptimised, wrong = WorkerEvaluator(engine, "runtime").measure(trials)
     assert same == Measured(O3_COST) and isinstance(unoptimised, Measured)
     assert wrong == Invalid("main returns something else than it does under -O3")
 
@@ -227,8 +229,8 @@ def test_batched_cycles_equal_single_ones_and_a_death_is_charged_to_its_trial(
     together, apart = engine_for(llvm, no_cache=True), engine_for(llvm, no_cache=True)
     program = load(together)
     trials = [Trial(program, genes) for genes in sequences]
-    outcomes = together.evaluator("cycles").measure(trials)
-    assert outcomes == [apart.evaluator("cycles").measure([trial])[0] for trial in trials]
+    outcomes = WorkerEvaluator(together, "cycles").measure(trials)
+    assert outcomes == [WorkerEvaluator(apart, "cycles").measure([trial])[0] for trial in trials]
     good = [Measure("cycles", (), (passes,)) for passes in ("default<O1>", "default<O2>")]
     fatal = Measure("cycles", (), ("function(loop(licm))",))
     answers = together.ask([(program.source, query) for query in (good[0], fatal, good[1])])

@@ -52,14 +52,17 @@ def test_the_example_beats_clang_with_the_shipped_coreset(each_llvm, grace):
     assert Path("a.o").read_bytes() == replayed(record)
 
 
-def test_people_get_a_table_and_the_replay(grace, small_coreset):
-    text = grace("tune", EXAMPLE, "--refine", "none").stdout
-    assert text.splitlines()[0].split()[-3:] == ["baseline", "tuned", "gain"]
-    assert "-passes=" in text
+def test_people_get_a_table_and_on_request_the_replay(llvm, grace, small_coreset):
+    done = grace("tune", EXAMPLE, "--refine", "none")
+    header, row = done.stdout.splitlines()
+    assert header.split()[-3:] == ["baseline", "tuned", "gain"] and done.stderr == ""
     assert list(Path().iterdir()) == []
+    text = grace("tune", EXAMPLE, "--refine", "none", "--replay").stdout
+    run("sh", "-ec", text.partition(f"To replay {EXAMPLE}:")[2])
+    assert size_of(llvm, "console.tuned.o") == int(row.split()[-2])
 
 
-@pytest.mark.parametrize("refine", ["none", "prefix", "tails", "ga"])
+@pytest.mark.parametrize("refine", ["none", "prefix", "append", "ga"])
 def test_stock_opt_gives_the_reported_count(llvm, grace, small_coreset, refine):
     source = front_end(llvm, EXAMPLE, Path("in.ll"), "-O2", "-g")
     options = ("--objective", "instcount", "--refine", refine, "--json")
@@ -283,7 +286,11 @@ def test_a_budget_ships_the_best_so_far(llvm, grace, endless):
 
 def test_ctrl_c_writes_the_best_so_far(llvm, endless):
     command = ["grace", "tune", *endless, "--jobs", "1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+
+    def heed_ctrl_c():  # a background job starts with it ignored, and hands that down
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
         parent = psutil.Process(process.pid)
         wait_for(lambda: any(child.cpu_times().user > 2 for child in parent.children()))
         process.send_signal(signal.SIGINT)

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from grace.api.corpus import build_corpus, slice_corpus
     from grace.api.features import count_features
     from grace.api.leakage import find_leakage
-    from grace.api.records import Counted, Failed, Tuned
     from grace.api.train import train
     from grace.api.tune import tune
     from grace.bench.harness import compare_methods
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from grace.core.errors import GraceError, ToolchainError, UsageError
     from grace.coreset.format import Coreset
     from grace.project.project import Project, tune_project
+    from grace.records import Counted, Failed, Tuned
 
 __all__ = [
     "Coreset",
@@ -45,7 +45,7 @@ __all__ = [
 _HOMES = {
     "api.corpus": ("build_corpus", "slice_corpus"),
     "api.features": ("count_features",),
-    "api.records": ("Counted", "Failed", "Tuned"),
+    "records": ("Counted", "Failed", "Tuned"),
     "api.train": ("train",),
     "api.tune": ("tune",),
     "api.leakage": ("find_leakage",),

@@ -21,6 +21,8 @@ def _launch(words: list[str]) -> None:
 def main() -> None:
     if sys.argv[1:2] == ["cc"]:
         _launch(sys.argv[2:])
+    if sys.argv[1:3] == ["--verbose", "cc"]:
+        _launch(["--verbose", *sys.argv[3:]])
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         from grace.cli.overview import TEXT
 

@@ -1,32 +1,29 @@
 """Settings: from flags, then GRACE_* variables, then the nearest grace.toml."""
 
-import difflib
 import fnmatch
 import glob
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
+from grace import objectives, stages
 from grace.core.catalogue import MAX_LENGTH, TIERS, Tier
-from grace.core.errors import UsageError
-from grace.core.files import read_text
-from grace.core.queries import Objective
+from grace.core.errors import UsageError, suggestion
+from grace.core.files import nearest, read_text
 
 FILE_NAME = "grace.toml"
-Refinement = Literal["prefix", "tails", "ga", "functions"]
-REFINEMENTS: tuple[Refinement, ...] = get_args(Refinement)
-_CHOICES = {"objective": get_args(Objective), "passes": TIERS}
+_CHOICES = {"objective": objectives.NAMES, "passes": TIERS}
 _Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(gt=0)]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
-    objective: Objective = "size"
+    objective: str = objectives.DEFAULT
     llvm: str | None = None
     coreset: str | None = None
     top: _Count | None = None
@@ -62,25 +59,28 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         )
         return any(fnmatch.fnmatch(path, p) or fnmatch.fnmatch(path, f"{p}/*") for p in patterns)
 
-    def refinements(self, default: str) -> tuple[Refinement, ...]:
-        names = {name.strip() for name in (self.refine or default).lower().split(",")}
-        if unknown := names - {"none", "all", *REFINEMENTS}:
-            raise UsageError(_not_one_of("refine", min(unknown), ("none", "all", *REFINEMENTS)))
-        return tuple(name for name in REFINEMENTS if names & {name, "all"})
+    def refinements(self, default: str) -> frozenset[str]:
+        typed = (name.strip() for name in (self.refine or default).lower().split(","))
+        names = {stages.FORMER_NAMES.get(name, name) for name in typed}
+        choices = ("none", "all", *stages.REFINEMENTS)
+        if unknown := names - {*choices}:
+            raise UsageError(_not_one_of("refine", min(unknown), choices))
+        return frozenset(name for name in stages.REFINEMENTS if names & {name, "all"})
 
+    def require_workload(self, run: str | None) -> None:
+        if not run and objectives.find(self.objective).is_timed:
+            raise UsageError(f"--objective {self.objective} times your workload, so it needs --run")
+        if not run and self.max_slowdown is not None:
+            raise UsageError("--max-slowdown bounds the time of your workload, so it needs --run")
 
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
-    return f"; did you mean {close[0]}?" if close else ""
+    def for_builds(self, objective: str) -> "Settings":
+        if self.passes == "unsound":
+            raise UsageError("builds refuse the unsound passes, which change what a program does")
+        return msgspec.structs.replace(self, objective=objective)
 
 
 def _not_one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
     return f"{name} must be one of {', '.join(choices)}, not {value!r}"
-
-
-def nearest(name: str, start: Path) -> Path | None:
-    folder = start.absolute()
-    return next((f / name for f in (folder, *folder.parents) if (f / name).is_file()), None)
 
 
 def _from_file(path: Path) -> dict[str, Any]:

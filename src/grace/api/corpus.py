@@ -13,27 +13,32 @@ from typing import Any
 import msgspec
 
 from grace import config
-from grace.api.session import missing_extra, open_engine, reading_majors
-from grace.core.commands import CommandFailed
-from grace.core.errors import InputError, UsageError
+from grace.core.compilation import Compilation
+from grace.core.errors import CommandFailed, InputError, UsageError, missing_extra
 from grace.core.files import read_json, write_atomically
 from grace.core.progress import Progress, silent
 from grace.core.queries import Digest, Fingerprint, Slice, Slices
 from grace.core.trial import Source
-from grace.corpus.compile import Kind, compile_module
+from grace.corpus.compile import ModuleKind, compile_module
 from grace.corpus.database import read_database, relative_names
-from grace.corpus.index import Failure, Index, Module, read_index, read_module, write_index
+from grace.corpus.index import (
+    CorpusFailure,
+    CorpusModule,
+    Index,
+    read_index,
+    read_module,
+    write_index,
+)
 from grace.corpus.manifest import package_units, read_manifest
 from grace.engine.engine import Engine
-from grace.toolchain import discovery
-from grace.toolchain.clang import Unit
+from grace.engine.opening import open_engine, select_toolchain
 
 
 @dataclass(frozen=True)
 class _Member:
     package: str
     name: str
-    unit: Unit
+    unit: Compilation
     validation: bool = False
 
 
@@ -44,15 +49,17 @@ class _Collection:
         self._folder = folder
         self._engine = engine
         self._seen: set[tuple[str, bool]] = set()
-        self._modules: dict[str, Module] = {}
+        self._modules: dict[str, CorpusModule] = {}
         self._duplicates = 0
-        self.failures: list[Failure] = []
+        self.failures: list[CorpusFailure] = []
 
-    def add(self, module: Module, data: bytes) -> bool:
+    def add(self, module: CorpusModule, data: bytes) -> bool:
         source = Source(module.path, data)
         [answer] = self._engine.ask([(source, Fingerprint())])
         if not isinstance(answer, Digest):
-            self.failures.append(Failure(module.path, str(self._engine.refusal(source, answer))))
+            self.failures.append(
+                CorpusFailure(module.path, str(self._engine.refusal(source, answer)))
+            )
             return False
         if (answer.value, module.debug) in self._seen:
             self._duplicates += 1
@@ -86,7 +93,7 @@ def _database_members(path: Path) -> list[_Member]:
 
 
 def _manifest_members(
-    path: Path, debian_mirror: str | None, failures: list[Failure], progress: Progress
+    path: Path, debian_mirror: str | None, failures: list[CorpusFailure], progress: Progress
 ) -> Iterator[_Member]:
     try:
         from grace.corpus.fetch import fetch
@@ -98,18 +105,18 @@ def _manifest_members(
             units = package_units(package, fetch(package, path.parent, debian_mirror), path)
             yield from (_Member(package.name, u.source, u, package.validation) for u in units)
         except InputError as error:
-            failures.append(Failure(package.name, str(error)))
+            failures.append(CorpusFailure(package.name, str(error)))
         progress("fetching packages", done, len(packages))
 
 
 def _jobs(
-    members: Sequence[_Member], kinds: Sequence[Kind], per_package: int | None, seed: int
-) -> list[tuple[_Member, Kind]]:
+    members: Sequence[_Member], kinds: Sequence[ModuleKind], per_package: int | None, seed: int
+) -> list[tuple[_Member, ModuleKind]]:
     """Each kind draws its own units, so that together they cover more of a package."""
     jobs = list(itertools.product(members, kinds))
     if not per_package:
         return jobs
-    groups: dict[tuple[str, Kind], list[int]] = {}
+    groups: dict[tuple[str, ModuleKind], list[int]] = {}
     for number, (member, kind) in enumerate(jobs):
         groups.setdefault((member.package, kind), []).append(number)
     rng = random.Random(seed)
@@ -130,16 +137,15 @@ def build_corpus(
 ) -> Index:
     """Compile a manifest's packages, or a `compile_commands.json`, once for each kind."""
     settings = config.load({**options, "no_cache": True})
-    wanted = [Kind.parse(kind) for kind in kinds] or [Kind()]
+    wanted = [ModuleKind.parse(kind) for kind in kinds] or [ModuleKind()]
     if per_package is not None and per_package < 1:
         raise UsageError("--per-package must be positive")
     entries = read_json(source, list[dict[str, Any]], "corpus manifest or compilation database")
-    toolchain = discovery.select(settings.llvm, ("clang",), reading_majors(settings))
-    clang = toolchain.tool("clang")
+    toolchain = select_toolchain(settings, ("clang",), only_reads=True)
 
-    def compiled(job: tuple[_Member, Kind]) -> bytes | CommandFailed:
+    def compiled(job: tuple[_Member, ModuleKind]) -> bytes | CommandFailed:
         try:
-            return compile_module(clang, job[0].unit.with_flags(*clang_flags), job[1])
+            return compile_module(toolchain, job[0].unit.with_flags(*clang_flags), job[1])
         except CommandFailed as error:
             return error
 
@@ -157,10 +163,10 @@ def build_corpus(
             results = zip(jobs, threads.map(compiled, jobs), strict=True)
             for done, ((member, kind), result) in enumerate(results, 1):
                 level = kind.level_for(member.unit)
-                module = Module("", member.package, level, kind.optimised, debug=kind.debug)
+                module = CorpusModule("", member.package, level, kind.optimised, debug=kind.debug)
                 path = f"{member.package}/{module.kind}/{member.name}.bc"
                 if isinstance(result, CommandFailed):
-                    corpus.failures.append(Failure(path.removesuffix(".bc"), str(result)))
+                    corpus.failures.append(CorpusFailure(path.removesuffix(".bc"), str(result)))
                 else:
                     changes = {"path": path, "validation": member.validation}
                     corpus.add(msgspec.structs.replace(module, **changes), result)
@@ -194,17 +200,15 @@ def slice_corpus(
     settings = config.load({**options, "no_cache": True})
     if per_package < 1 or not 0 <= min_instructions <= max_instructions:
         raise UsageError("--per-package must be positive, and the instruction limits in order")
-    wanted = [Kind.parse(kind) for kind in kinds]
+    wanted = [ModuleKind.parse(kind) for kind in kinds]
     index = read_index(corpus)
-    groups: dict[tuple[str, str], list[Module]] = {}
+    groups: dict[tuple[str, str], list[CorpusModule]] = {}
     for module in index.modules:
-        if not wanted or Kind(module.level, module.optimised, module.debug) in wanted:
+        if not wanted or ModuleKind(module.level, module.optimised, module.debug) in wanted:
             groups.setdefault((module.package, module.kind), []).append(module)
     if not groups:
         raise UsageError(f"{corpus}: holds no .ll or .bc module{' of that kind' if kinds else ''}")
-    with open_engine(
-        settings, discovery.select(settings.llvm, (), reading_majors(settings))
-    ) as engine:
+    with open_engine(settings, select_toolchain(settings, (), only_reads=True)) as engine:
         sliced = _Collection(output, engine)
         for done, (group, modules) in enumerate(groups.items(), 1):
             rng = random.Random(f"{settings.seed} {group}")
@@ -218,7 +222,7 @@ def slice_corpus(
             for module, source, answer in zip(modules, sources, answers, strict=True):
                 if not isinstance(answer, Slices):
                     sliced.failures.append(
-                        Failure(module.path, str(engine.refusal(source, answer)))
+                        CorpusFailure(module.path, str(engine.refusal(source, answer)))
                     )
                     continue
                 for number, data in enumerate(answer.modules):

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from grace.api.records import Failed
 from grace.api.tune import tune
 from grace.config import Settings
 from grace.core.errors import GraceError
 from grace.core.folders import cache_dir, data_dir
 from grace.core.scratch import scratch_folder
+from grace.records import Failed
 from grace.toolchain import discovery
 from grace.toolchain.model import TUNING_MAJORS, Toolchain
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from grace import config
-from grace.api.inputs import Input, StrPath, gather
-from grace.api.records import Counted, Failed
-from grace.api.session import open_engine, reading_majors
+from grace import config, routes
+from grace.building.builder import read_source
 from grace.core.errors import InputError
 from grace.core.queries import CountFeatures, Features
-from grace.toolchain import discovery
-from grace.toolchain.route import Route
+from grace.engine.opening import open_engine, select_toolchain
+from grace.inputs import Input, StrPath, gather
+from grace.records import Counted, Failed
 
 
 def count_features(
@@ -20,14 +19,15 @@ def count_features(
     """A source is counted as its front-end IR, before any pass."""
     settings = config.load(options)
     items = gather(inputs, None, clang_flags, settings.max_input_mb)
-    tools = () if all(item.fault or item.unit.is_ir for item in items) else ("clang",)
-    toolchain = discovery.select(settings.llvm, tools, reading_majors(settings))
+    tools = () if all(item.fault or item.file.is_ir for item in items) else ("clang",)
+    toolchain = select_toolchain(settings, tools, only_reads=True)
 
     def count(item: Input) -> Counted | Failed:
         try:
             if item.fault:
                 raise InputError(item.fault)
-            source = Route(toolchain, item.unit.with_default_level("Oz")).read_ir(item.name)
+            route = routes.of_file(item.file.with_default_level("Oz"), toolchain)
+            source = read_source(route, item.name)
             [answer] = engine.ask([(source, CountFeatures())])
             if not isinstance(answer, Features):
                 raise engine.refusal(source, answer)

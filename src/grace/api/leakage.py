@@ -7,14 +7,13 @@ from typing import Any
 import msgspec
 
 from grace import config
-from grace.api.inputs import StrPath
-from grace.api.session import open_engine, reading_majors
 from grace.core.errors import UsageError
 from grace.core.progress import Progress, silent
 from grace.core.queries import Shingle, Shingles
 from grace.corpus.index import read_index, read_module
 from grace.engine.engine import Engine
-from grace.toolchain import discovery
+from grace.engine.opening import open_engine, select_toolchain
+from grace.inputs import StrPath
 
 _MODULES_AT_ONCE = 64
 
@@ -66,7 +65,7 @@ def find_leakage(
     if not 0 < threshold <= 1:
         raise UsageError("--threshold is a share, above 0 and at most 1")
     settings = config.load(options)
-    toolchain = discovery.select(settings.llvm, (), reading_majors(settings))
+    toolchain = select_toolchain(settings, (), only_reads=True)
     unreadable: list[str] = []
     with open_engine(settings, toolchain) as engine:
         trained, tested = (

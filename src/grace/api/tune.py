@@ -5,62 +5,55 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from grace import config
-from grace.api.inputs import Input, StrPath, gather
-from grace.api.records import Failed, Tuned
-from grace.api.run import Defaults, Run
-from grace.api.session import majors_for, open_engine, require_workload, warn_about_tier
-from grace.api.speed import tune_for_speed
-from grace.config import Settings
-from grace.core import arguments, catalogue
-from grace.core.commands import CommandFailed
-from grace.core.errors import InputError, UsageError
+from grace import config, routes
+from grace.api.user_commands import CandidateCommands
+from grace.core import arguments
+from grace.core.errors import CommandFailed, InputError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
 from grace.core.scratch import scratch_folder
+from grace.driver.tuning import Tuning
 from grace.engine.engine import Engine
+from grace.engine.opening import open_engine, select_toolchain, warn_about_tier
+from grace.evaluators.clock import Misbehaved
+from grace.inputs import Input, StrPath, gather
+from grace.objectives.objective import Objective
+from grace.records import Failed, Tuned
+from grace.routes.obstacles import obstacle
 from grace.toolchain import discovery
-from grace.toolchain.clang import form_of
-from grace.toolchain.route import Route
-from grace.tuning.checking import Commands
-from grace.tuning.timing import Misbehaved
 
-_DEFAULTS = {
-    "size": Defaults(refine="tails,functions"),
-    "instcount": Defaults(refine="tails,functions"),
-    "cycles": Defaults(refine="none", top=100),
-    "runtime": Defaults(refine="ga"),
-}
 # clang and opt run on this machine even where the trials run on a cluster.
 _INPUTS_PER_LOCAL_CORE = 4
 
 
-def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) -> Tuned | Failed:
+def _tune_one(
+    tuning: Tuning, engine: Engine, item: Input, commands: CandidateCommands | None
+) -> Tuned | Failed:
     if item.fault:
         return Failed(item.name, item.fault)
-    if obstacle := arguments.untunable(item.unit.flags):
-        return Failed(item.name, f"{item.name}: cannot be tuned with {obstacle[1]} ({obstacle[0]})")
-    level = catalogue.default_level(run.settings.objective)
-    route = Route(engine.toolchain, item.unit.with_default_level(level))
-    output = item.output or _nominal_output(item, run.settings)
+    if found := obstacle(item.file.flags):
+        return Failed(item.name, f"{item.name}: cannot be tuned with {found[1]} ({found[0]})")
+    objective = tuning.objective
+    route = routes.of_file(item.file.with_default_level(objective.level), engine.toolchain)
+    output = item.output or _nominal_output(item, objective)
+    form = arguments.form_of(output)
     try:
         with scratch_folder() as scratch:
-            if commands and run.settings.objective == "runtime":
-                return tune_for_speed(run, engine, route, item, output, scratch, commands)
-            search = run.search(
+            result = tuning.tune(
                 engine,
                 route,
                 item.name,
                 scratch,
-                budget_s=run.settings.budget,
-                form=form_of(output),
-                commands=commands,
+                budget_s=tuning.settings.budget,
+                form=form,
+                testbed_for=commands.testbed if commands else None,
             )
-            winner = search.tuner.best
+            winner = result.winner
             if item.output:
-                winner = search.shipper.rebuilt(winner)
-                search.shipper.write(winner, item.output, form_of(output))
-            return search.record(winner, output, written=bool(item.output))
+                if winner and not objective.is_timed:  # what was timed is the file itself
+                    winner = result.rebuilt(winner.recipe)
+                result.unit.write(winner.recipe if winner else None, item.output, form)
+            return result.record(winner, output, written=bool(item.output))
     except (InputError, CommandFailed) as error:
         return Failed(item.name, str(InputError.about(item.name, error)))
     except Misbehaved as error:
@@ -69,40 +62,20 @@ def _tune_one(run: Run, engine: Engine, item: Input, commands: Commands | None) 
         return Failed(item.name, f"{item.name}: {item.output or error.filename}: {error.strerror}")
 
 
-def _nominal_output(item: Input, settings: Settings) -> Path:
+def _nominal_output(item: Input, objective: Objective) -> Path:
     """The file that the replay commands write, where the user asked for none."""
-    source = Path(item.unit.source)
-    keeps_form = item.unit.is_ir and settings.objective in ("instcount", "cycles")
+    source = Path(item.file.source)
+    keeps_form = item.file.is_ir and not objective.measures_object
     return Path(f"{source.stem.lstrip('-@')}.tuned{source.suffix.lower() if keeps_form else '.o'}")
 
 
-def _tools(settings: Settings, inputs: Sequence[Input]) -> tuple[str, ...]:
+def _tools(objective: Objective, inputs: Sequence[Input], has_commands: bool) -> tuple[str, ...]:
     stays_ir = all(
-        item.fault or (item.unit.is_ir and arguments.suffix(str(item.output)) not in (".o", ".s"))
+        item.fault or (item.file.is_ir and arguments.suffix(str(item.output)) not in (".o", ".s"))
         for item in inputs
     )
-    is_ir_only = settings.objective in ("instcount", "cycles") and stays_ir
-    tools = discovery.IR_TOOLS if is_ir_only else discovery.OBJECT_TOOLS
-    return (*tools, "llc", "llvm-mca") if settings.objective == "cycles" else tools
-
-
-def _commands(
-    settings: Settings, check: str | None, link: str | None, run: str | None
-) -> Commands | None:
-    if link and not (check or run):
-        raise UsageError("--link prepares a candidate for --check or --run, so it needs one")
-    require_workload(settings, run)
-    if run and not any(mark in run for mark in ("{}", "{exe}")):
-        raise UsageError(
-            "--run must name the candidate, as {} (its object) or {exe} (after --link)"
-        )
-    if not link and "{exe}" in f"{check} {run}" and "{}" not in f"{check} {run}":
-        raise UsageError("{exe} is the file that --link writes, so it needs a --link")
-    if not (check or run):
-        return None
-    return Commands(
-        check, link, run, settings.output_varies, settings.max_slowdown, settings.command_seconds
-    )
+    is_ir_only = stays_ir and not objective.measures_object and not has_commands
+    return *(discovery.IR_TOOLS if is_ir_only else discovery.OBJECT_TOOLS), *objective.tools
 
 
 def tune(
@@ -123,8 +96,8 @@ def tune(
     and then KeyboardInterrupt is raised.
     """
     settings = config.load(options)
-    job = Run(settings, _DEFAULTS[settings.objective])
-    commands = _commands(settings, check, link, run)
+    tuning = Tuning(settings)
+    commands = CandidateCommands.of(settings, check, link, run)
     items = gather(inputs, output, clang_flags, settings.max_input_mb)
     for path in [item.output for item in items if item.output][:1]:
         check_writable(path)
@@ -140,8 +113,9 @@ def tune(
         for item in items:
             report(Failed(item.name, item.fault or ""))
         return records
-    tools = (*_tools(settings, items), *(discovery.OBJECT_TOOLS if commands else ()))
-    toolchain = discovery.select(settings.llvm, tools, majors_for(settings, tools))
+    tools = _tools(tuning.objective, items, bool(commands))
+    only_reads = tuning.objective.counts_instructions and "clang" not in tools
+    toolchain = select_toolchain(settings, tools, only_reads=only_reads)
     with open_engine(settings, toolchain) as engine:
         # Nothing may compile while something is timed.
         at_once = 1 if run else min(engine.slots, _INPUTS_PER_LOCAL_CORE * settings.slots)
@@ -149,16 +123,18 @@ def tune(
         futures: list[Future[Tuned | Failed]] = []
         try:
             progress("tuning", 0, len(items))
-            futures.extend(threads.submit(_tune_one, job, engine, item, commands) for item in items)
+            futures.extend(
+                threads.submit(_tune_one, tuning, engine, item, commands) for item in items
+            )
             for future in futures:
                 report(future.result())
         except KeyboardInterrupt:
             started = [future for future in futures[len(records) :] if not future.cancel()]
-            job.interrupted.set()
+            tuning.interrupted.set()
             for future in started:
                 report(future.result())
             raise
         finally:
-            job.interrupted.set()
+            tuning.interrupted.set()
             threads.shutdown(wait=False, cancel_futures=True)
     return records

@@ -1,0 +1,1 @@
+"""Compares tuning methods on the same programs, under one limit of evaluations."""

@@ -1,5 +1,6 @@
 """One method on one program, under the rules that hold for all."""
 
+import contextlib
 import functools
 import hashlib
 import time
@@ -9,25 +10,25 @@ from typing import Any
 
 import msgspec
 
-from grace.api.session import open_engine
-from grace.api.train import features_of
+from grace import gates, objectives, routes
 from grace.bench.journal import Benched, Setup
-from grace.bench.method import Counted, Method, Problem, Tally
+from grace.bench.method import Method, Problem, TalliedEvaluator, Tally
+from grace.building.unit import Terms, Unit
 from grace.config import Settings
-from grace.core import catalogue
-from grace.core.commands import CommandFailed
-from grace.core.errors import GraceError, InputError
+from grace.core.compilation import Compilation
+from grace.core.errors import CommandFailed, GraceError, InputError
 from grace.core.outcome import Measured
 from grace.core.queries import CpuTime, ReadClock
 from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
 from grace.core.trial import Source, Stop, Trial
 from grace.engine.engine import Engine
-from grace.toolchain.clang import Unit
+from grace.engine.opening import open_engine
+from grace.evaluators.workers import WorkerEvaluator
+from grace.objectives.objective import Objective
+from grace.routes.route import Route
 from grace.toolchain.model import Toolchain
 from grace.toolchain.probe import usable_genes
-from grace.toolchain.route import Route
-from grace.tuning.shipping import Shipper, Terms
 
 _SHIPPING_ATTEMPTS = 3
 
@@ -41,7 +42,7 @@ class Entrant:
 
 
 @dataclass(frozen=True)
-class Subject:
+class SuiteProgram:
     """`name` is suite/file."""
 
     name: str
@@ -56,11 +57,15 @@ class Contest:
     toolchain: Toolchain
     stop: Stop
 
-    def route(self, subject: Subject) -> Route:
-        level = catalogue.default_level(self.setup.objective)
-        return Route(self.toolchain, Unit(str(subject.path)).with_default_level(level))
+    @property
+    def objective(self) -> Objective:
+        return objectives.find(self.setup.objective)
 
-    def run(self, entrant: Entrant, subject: Subject) -> Benched:
+    def route(self, subject: SuiteProgram) -> Route:
+        file = Compilation(str(subject.path)).with_default_level(self.objective.level)
+        return routes.of_file(file, self.toolchain)
+
+    def run(self, entrant: Entrant, subject: SuiteProgram) -> Benched:
         # A worker of its own and no result cache, so that no method profits from another's trials.
         alone = msgspec.structs.replace(self.settings, jobs=1, no_cache=True)
         terms = Terms(mcpu=self.setup.mcpu, counts_debug=self.setup.protocol == "paper")
@@ -69,54 +74,56 @@ class Contest:
             scratch_folder() as scratch,
         ):
             try:
-                route, objective = self.route(subject), self.setup.objective
-                shipper = Shipper(engine, route, objective, subject.name, scratch, terms=terms)
+                route = self.route(subject)
+                unit = Unit.load(engine, route, self.objective, subject.name, scratch, terms)
+                baseline = unit.cost(None)
             except CommandFailed as error:
                 raise InputError.about(subject.name, error) from None
-            problem = self._problem(engine, shipper, subject)
-            start = self._clock(engine, shipper.program.source)
+            problem = self._problem(engine, unit, subject)
+            start = self._clock(engine, unit.program.source)
             try:
                 entrant.method(entrant.encoding, entrant.model).search(problem)
             except GraceError:
                 raise
             except Exception as error:  # a user's method may raise anything
                 raise InputError(f"{subject.name}: {entrant.name} raised {error!r}") from None
-            seconds = max(0, self._clock(engine, shipper.program.source) - start)
+            seconds = max(0, self._clock(engine, unit.program.source) - start)
             tally = problem.evaluator.tally
-            genes, best = _shipped(shipper, tally)
-        tuned = shipper.baseline if best is None else best
+            recipe, best = _shipped(unit, tally)
+        tuned = baseline if best is None else best
         return Benched(
             method=entrant.name,
             program=subject.name,
-            baseline=shipper.baseline,
-            tuned=tuned if self.setup.protocol == "paper" else min(tuned, shipper.baseline),
+            baseline=baseline,
+            tuned=tuned if self.setup.protocol == "paper" else min(tuned, baseline),
             best_before_fallback=best,
             evaluations=tally.evaluations,
             seconds=round(seconds, 3),
             failures=tally.failures,
             encoding=entrant.encoding,
-            genes=genes,
+            genes=recipe.genes,
+            tails=recipe.tails,
             digest=subject.digest,
         )
 
-    def _problem(self, engine: Engine, shipper: Shipper, subject: Subject) -> Problem:
-        setup, program, conditions = self.setup, shipper.program, shipper.conditions
-        standard = catalogue.STANDARD[setup.objective]
-        genes = usable_genes(self.toolchain, setup.objective, setup.passes)
-        [baseline] = engine.evaluator(setup.objective, conditions=conditions).measure(
-            [Trial(program, standard)]
-        )
+    def _problem(self, engine: Engine, unit: Unit, subject: SuiteProgram) -> Problem:
+        setup, program, conditions = self.setup, unit.program, unit.conditions
+        standard = self.objective.standard
+        genes = usable_genes(self.toolchain, self.objective.aim, setup.passes)
+        [baseline] = unit.evaluator().measure([Trial(program, standard)])
         if not isinstance(baseline, Measured):
             raise InputError(f"{subject.name}: {baseline.reason}")
         tally = Tally(setup.evaluations)
         evaluator, observer = (
-            Counted(engine.evaluator(setup.objective, self.stop, chosen), tally, frozenset(genes))
+            TalliedEvaluator(
+                WorkerEvaluator(engine, setup.objective, self.stop, chosen), tally, frozenset(genes)
+            )
             for chosen in (conditions, msgspec.structs.replace(conditions, features=True))
         )
         seed = int.from_bytes(
             hashlib.sha256(ascii((setup.seed, subject.name)).encode()).digest()[:4]
         )
-        features = functools.cache(lambda: features_of(engine, [program])[0])
+        features = functools.cache(lambda: engine.features([program])[0])
         return Problem(
             program,
             setup.objective,
@@ -139,11 +146,11 @@ class Contest:
         return time.thread_time() + (worker.seconds if isinstance(worker, CpuTime) else 0)
 
 
-def _shipped(shipper: Shipper, tally: Tally) -> tuple[catalogue.Genes, int | None]:
-    """The method's best sequence, and its cost with stock tools."""
-    for genes in tally.ranking()[:_SHIPPING_ATTEMPTS]:
-        try:
-            return genes, shipper.cost(Recipe(genes))
-        except CommandFailed:
-            tally.failures += 1
-    return (), None
+def _shipped(unit: Unit, tally: Tally) -> tuple[Recipe, int | None]:
+    """The method's best recipe that passes the gates, and its cost with stock tools."""
+    for recipe in sorted(tally.recipes, key=lambda r: tally.recipes[r])[:_SHIPPING_ATTEMPTS]:
+        with contextlib.suppress(CommandFailed):
+            if not gates.judge_unit(unit, recipe):
+                return recipe, unit.cost(recipe)
+        tally.failures += 1
+    return Recipe(()), None

@@ -12,20 +12,18 @@ from typing import Any, cast, get_args
 
 from threadpoolctl import threadpool_limits
 
-from grace import config
-from grace.api.inputs import StrPath, gather
-from grace.api.records import Failed
-from grace.api.session import majors_for, open_engine
-from grace.api.train import TOOLS
+from grace import config, objectives
 from grace.bench import models, registry, summary
-from grace.bench.contest import Contest, Entrant, Subject
+from grace.bench.contest import Contest, Entrant, SuiteProgram
 from grace.bench.journal import Benched, Journal, Protocol, Setup
 from grace.bench.report import write_report
 from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
 from grace.core.trial import Stop
-from grace.toolchain import discovery
+from grace.engine.opening import open_engine, select_toolchain
+from grace.inputs import StrPath, gather
+from grace.records import Failed
 from grace.toolchain.model import Toolchain
 from grace.toolchain.probe import usable_genes
 
@@ -42,7 +40,7 @@ class Comparison:
     failed: list[Failed]
 
 
-def _subjects(folder: Path, per_suite: int | None, max_bytes: int | None) -> list[Subject]:
+def _subjects(folder: Path, per_suite: int | None, max_bytes: int | None) -> list[SuiteProgram]:
     """A sample depends on the files alone, so it is the same for every method and seed."""
     suites = (
         sorted(p for p in folder.iterdir() if p.is_dir() and p.name[0] != ".")
@@ -51,7 +49,7 @@ def _subjects(folder: Path, per_suite: int | None, max_bytes: int | None) -> lis
     )
     subjects = []
     for suite in suites:
-        paths = [item.unit.path for item in gather(suite, None, ()) if not item.fault]
+        paths = [item.file.path for item in gather(suite, None, ()) if not item.fault]
         paths = [path for path in paths if not max_bytes or path.stat().st_size <= max_bytes]
         if per_suite:
             paths = sorted(random.Random(suite.name).sample(paths, min(per_suite, len(paths))))
@@ -59,7 +57,9 @@ def _subjects(folder: Path, per_suite: int | None, max_bytes: int | None) -> lis
             log.warning("%s: holds no program to tune", suite)
         for path in paths:
             name = path.relative_to(folder).as_posix().encode(errors="backslashreplace").decode()
-            subjects.append(Subject(name, path, hashlib.sha256(path.read_bytes()).hexdigest()[:16]))
+            subjects.append(
+                SuiteProgram(name, path, hashlib.sha256(path.read_bytes()).hexdigest()[:16])
+            )
     if not subjects:
         raise UsageError(
             f"{folder}: each suite is a subfolder of .ll or .bc files, and it has none"
@@ -75,7 +75,7 @@ def _entrants(
         names = [n for n in registry.BUILT_IN if n in trained or n not in registry.LEARNED]
         if untrained := [name for name in registry.LEARNED if name not in trained]:
             log.warning("leaving out %s, which need --models", ", ".join(untrained))
-    genes = usable_genes(toolchain, setup.objective, setup.passes)
+    genes = usable_genes(toolchain, objectives.find(setup.objective).aim, setup.passes)
     entrants = []
     for name in dict.fromkeys(n.lower() if n.lower() in registry.BUILT_IN else n for n in names):
         method = registry.find(name)
@@ -105,17 +105,19 @@ def compare_methods(
         raise UsageError("--evaluations, --per-suite and --max-bytes must be positive")
     tier = "unsound" if protocol == "paper" else "stable"
     settings = config.load(options, defaults={"objective": "instcount", "passes": tier})
-    if settings.objective == "runtime":
+    objective = objectives.find(settings.objective)
+    if objective.is_timed:
         raise UsageError("suites have no workload to time; use instcount, size or cycles")
     if protocol == "sound" and settings.passes == "unsound":
         raise UsageError("the sound protocol admits no unsound passes; use --protocol paper")
     subjects = _subjects(Path(suites), per_suite, max_bytes)
-    tools: tuple[str, ...] = ("opt", *TOOLS.get(settings.objective, ()))
-    if settings.objective == "size" or not all(
+    tools: tuple[str, ...] = ("opt", *objective.tools)
+    if objective.measures_object or not all(
         Path(s.name).suffix.lower() in (".ll", ".bc") for s in subjects
     ):
         tools += ("clang",)
-    toolchain = discovery.select(settings.llvm, tools, majors_for(settings, tools))
+    only_reads = objective.counts_instructions and "clang" not in tools
+    toolchain = select_toolchain(settings, tools, only_reads=only_reads)
     setup = Setup(
         objective=settings.objective,
         protocol=cast(Protocol, protocol),
@@ -143,13 +145,13 @@ def compare_methods(
 def _play(
     contest: Contest,
     entrants: Sequence[Entrant],
-    subjects: Sequence[Subject],
+    subjects: Sequence[SuiteProgram],
     journal: Journal,
     progress: Progress,
 ) -> tuple[list[Benched], list[Failed]]:
     failed: dict[str, Failed] = {}
 
-    def play(entrant: Entrant, subject: Subject) -> Benched | None:
+    def play(entrant: Entrant, subject: SuiteProgram) -> Benched | None:
         record = journal.find(entrant.name, entrant.encoding, subject.name, subject.digest)
         if record or subject.name in failed:
             return record

@@ -9,7 +9,7 @@ import msgspec
 from grace.core.catalogue import Genes, Tier
 from grace.core.errors import UsageError
 from grace.core.files import read_json, write_atomically, write_json
-from grace.core.queries import Objective
+from grace.core.recipe import Tail
 
 FORMAT = 1
 Protocol = Literal["sound", "paper"]
@@ -19,7 +19,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     """What all records in one folder have in common."""
 
     format: int = FORMAT
-    objective: Objective
+    objective: str
     protocol: Protocol
     passes: Tier
     llvm: str
@@ -29,7 +29,10 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Benched(msgspec.Struct, frozen=True):
-    """`best_before_fallback` is None where no trial succeeded. `seconds` is CPU time."""
+    """`best_before_fallback` is None where no trial succeeded. `seconds` is CPU time.
+
+    `genes` and `tails` are the winning recipe.
+    """
 
     method: str
     program: str
@@ -42,6 +45,7 @@ class Benched(msgspec.Struct, frozen=True):
     encoding: str = ""
     genes: Genes = ()
     digest: str = ""
+    tails: tuple[Tail, ...] = ()
 
     @property
     def suite(self) -> str:

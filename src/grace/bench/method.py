@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from grace.core.catalogue import Genes, normal
 from grace.core.outcome import Measured, Outcome, Skipped
 from grace.core.progress import Progress, silent
-from grace.core.queries import Objective
+from grace.core.recipe import Recipe
 from grace.core.trial import Evaluator, Program, Trial, branch_points
 from grace.training.scoreboard import Scoreboard
 
@@ -21,14 +21,20 @@ class Tally:
         self.limit = limit
         self.evaluations = 0
         self.failures = 0
-        self.costs: dict[Genes, int] = {}
+        self.recipes: dict[Recipe, int] = {}
+
+    @property
+    def costs(self) -> dict[Genes, int]:
+        """Of the recipes that are one sequence and nothing else."""
+        return {r.genes: cost for r, cost in self.recipes.items() if r == Recipe(r.genes)}
 
     def ranking(self) -> list[Genes]:
-        return sorted(self.costs, key=lambda genes: self.costs[genes])
+        costs = self.costs
+        return sorted(costs, key=lambda genes: costs[genes])
 
 
 @dataclass(frozen=True)
-class Counted:
+class TalliedEvaluator:
     """An evaluator whose trials go on a tally. One with a gene that is not allowed is an error."""
 
     evaluator: Evaluator
@@ -38,7 +44,7 @@ class Counted:
     def measure(self, trials: Sequence[Trial]) -> list[Outcome]:
         tally = self.tally
         granted = trials[: tally.limit - tally.evaluations]
-        if foreign := {gene for trial in granted for gene in trial.genes} - self.allowed:
+        if foreign := {gene for trial in granted for gene in trial.recipe.all_genes} - self.allowed:
             raise ValueError(f"{min(foreign)} is not among the problem's genes")
         outcomes = self.evaluator.measure(granted)
         for trial, outcome in zip(granted, outcomes, strict=True):
@@ -47,7 +53,7 @@ class Counted:
                 break
             tally.evaluations += 1
             if isinstance(outcome, Measured):
-                tally.costs.setdefault(trial.genes, outcome.cost)
+                tally.recipes.setdefault(trial.recipe, outcome.cost)
             else:
                 tally.failures += 1
         return [*outcomes, *[Skipped()] * (len(trials) - len(granted))]
@@ -55,20 +61,20 @@ class Counted:
 
 @dataclass(frozen=True)
 class Problem:
-    """One program to tune. The best sequence that is measured is the method's answer.
+    """One program to tune. The best recipe that is measured is the method's answer.
 
     `baseline` is the cost of `standard`. `observer` is an evaluator whose outcomes carry the
     features of the result too. Both evaluators count against the same limit.
     """
 
     program: Program
-    objective: Objective
+    objective: str
     genes: Genes
     standard: Genes
     baseline: int
     seed: int
-    evaluator: Counted
-    observer: Counted
+    evaluator: TalliedEvaluator
+    observer: TalliedEvaluator
     features: Callable[[], Sequence[int]]
     llvm_major: int | None = None
 

@@ -8,20 +8,19 @@ from typing import Any
 import msgspec
 from threadpoolctl import threadpool_limits
 
-from grace import config
-from grace.api.session import majors_for, open_engine
-from grace.api.train import TOOLS, features_of, load_programs
+from grace import config, objectives
 from grace.bench import registry
 from grace.bench.method import Lessons, Method
-from grace.core import catalogue
 from grace.core.catalogue import Genes
 from grace.core.errors import UsageError
 from grace.core.files import check_writable, read_json, write_atomically
 from grace.core.progress import Progress, silent
-from grace.core.queries import Conditions, Objective
+from grace.core.queries import Conditions
 from grace.corpus.index import read_index
-from grace.toolchain import discovery
+from grace.engine.opening import open_engine, select_toolchain
+from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain.probe import usable_genes
+from grace.training.programs import load_programs
 from grace.training.trainer import scoreboard
 
 FORMAT = 1
@@ -29,7 +28,7 @@ FORMAT = 1
 
 class ModelFile(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-    objective: Objective
+    objective: str
     llvm: str
     genes: Genes
     corpus: list[str]
@@ -44,7 +43,7 @@ def path_of(folder: Path, name: str) -> Path:
 
 
 def read_model(
-    folder: Path | None, name: str, method: type[Method], objective: Objective, genes: Genes
+    folder: Path | None, name: str, method: type[Method], objective: str, genes: Genes
 ) -> Any:
     if method.model_type is None:
         return None
@@ -80,24 +79,24 @@ def train_baselines(
         raise UsageError("--effort must be positive")
     check_writable(path_of(Path(output), "model"))
     index = read_index(Path(corpus))
-    objective, standard = settings.objective, catalogue.STANDARD[settings.objective]
-    toolchain = discovery.select(settings.llvm, TOOLS.get(objective, ()), majors_for(settings, ()))
-    genes = usable_genes(toolchain, objective, settings.passes)
+    objective = objectives.find(settings.objective)
+    standard = objective.standard
+    toolchain = select_toolchain(
+        settings, objective.tools, only_reads=objective.counts_instructions
+    )
+    genes = usable_genes(toolchain, objective.aim, settings.passes)
     with open_engine(settings, toolchain) as engine, threadpool_limits(1):
         programs = load_programs(
             engine, Path(corpus), [m for m in index.modules if not m.validation]
         )
-        board = scoreboard(
-            engine.training_evaluator(objective, Conditions(cpu=settings.mcpu)),
-            programs,
-            standard,
+        evaluator, observer = (
+            WorkerEvaluator(engine, objective.name, conditions=conditions, for_training=True)
+            for conditions in (Conditions(cpu=settings.mcpu, features=f) for f in (False, True))
         )
+        board = scoreboard(evaluator, programs, standard)
         if len(board.programs) < 2:
             raise UsageError(f"{corpus}: holds too few usable modules (.ll or .bc)")
-        observer = engine.training_evaluator(
-            objective, Conditions(cpu=settings.mcpu, features=True)
-        )
-        features = features_of(engine, board.programs)
+        features = engine.features(board.programs)
         lessons = Lessons(
             board,
             observer,
@@ -111,7 +110,7 @@ def train_baselines(
         )
         for name, method in chosen.items():
             stored = ModelFile(
-                objective=objective,
+                objective=objective.name,
                 llvm=toolchain.version,
                 genes=genes,
                 corpus=index.commands,

@@ -5,10 +5,8 @@ import importlib.util
 import sys
 from pathlib import Path
 
-from grace.api.session import missing_extra
 from grace.bench.method import Method
-from grace.config import suggestion
-from grace.core.errors import UsageError
+from grace.core.errors import UsageError, missing_extra, suggestion
 
 BUILT_IN = {
     "oz": "fixed.Oz",

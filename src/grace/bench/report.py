@@ -10,18 +10,18 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from grace.api.records import Failed
-from grace.api.session import open_engine
-from grace.api.train import features_of
 from grace.bench import figures, paper, summary
-from grace.bench.contest import Contest, Subject
+from grace.bench.contest import Contest, SuiteProgram
 from grace.bench.journal import Benched
+from grace.building.builder import read_source
 from grace.core.errors import InputError
 from grace.core.files import write_atomically
 from grace.core.trial import Program
+from grace.engine.opening import open_engine
+from grace.evaluators.workers import WorkerEvaluator
+from grace.records import Failed
 from grace.training.embedding import response_vectors
 
-_BASELINES = {"instcount": "opt -Oz", "size": "clang -Oz", "cycles": "opt -O3"}
 _COLUMNS = (
     "method",
     "encoding",
@@ -51,17 +51,17 @@ def _csv(records: Sequence[Benched]) -> bytes:
     return text.getvalue().encode()
 
 
-def _cluster_picture(contest: Contest, subjects: Sequence[Subject]) -> bytes | None:
+def _cluster_picture(contest: Contest, subjects: Sequence[SuiteProgram]) -> bytes | None:
     if len(subjects) < _LEAST_PROGRAMS_TO_CLUSTER or not contest.toolchain.library:
         return None
     with open_engine(contest.settings, contest.toolchain) as engine:
-        loaded = engine.load([contest.route(subject).read_ir(subject.name) for subject in subjects])
+        loaded = engine.load([read_source(contest.route(s), s.name) for s in subjects])
         programs = [p for p in loaded if isinstance(p, Program) and p.facts.instructions]
         try:
-            features = np.array(features_of(engine, programs), dtype=np.float64)
+            features = np.array(engine.features(programs), dtype=np.float64)
         except InputError:
             return None
-        responses = response_vectors(engine.evaluator("instcount"), programs)
+        responses = response_vectors(WorkerEvaluator(engine, "instcount"), programs)
     suites = [program.source.name.partition("/")[0] for program in programs]
     is_enough = len(programs) >= _LEAST_PROGRAMS_TO_CLUSTER
     return (
@@ -74,7 +74,7 @@ def _cluster_picture(contest: Contest, subjects: Sequence[Subject]) -> bytes | N
 def write_report(
     folder: Path,
     contest: Contest,
-    subjects: Sequence[Subject],
+    subjects: Sequence[SuiteProgram],
     everything: Sequence[Benched],
     standings: Sequence[summary.Standing],
     failed: Sequence[Failed],
@@ -86,7 +86,7 @@ def write_report(
     for record in summary.better_encodings(everything):
         programs.setdefault(record.program, {})[record.method] = record
     pictures = {
-        "gain-against-time": figures.gain_against_time(standings, _BASELINES[setup.objective]),
+        "gain-against-time": figures.gain_against_time(standings, contest.objective.baseline_name),
         "clusters": _cluster_picture(contest, [s for s in subjects if s.name in programs]),
     }
     sources = {}
@@ -102,7 +102,8 @@ def write_report(
     )
     page = templates.get_template("report.html").render(
         setup=setup,
-        baseline=_BASELINES[setup.objective],
+        baseline=contest.objective.baseline_name,
+        objective=contest.objective,
         standings=standings,
         suites=list(standings[0].suites),
         published=paper.PUBLISHED.get(setup.objective, ()),

@@ -1,77 +1,74 @@
-"""The launcher's slow path: clang has written its object, and the engine tries to beat it."""
+"""The launcher's slow path: clang has written its output, and the engine tries to beat it."""
 
+import logging
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from grace.api.run import Defaults, Run
-from grace.api.session import open_engine
+from grace import gates
+from grace.building.unit import Unit
 from grace.config import Settings
-from grace.core.commands import CommandFailed
-from grace.core.errors import UsageError
-from grace.core.queries import Objective
+from grace.core.errors import CommandFailed
 from grace.core.recipe import Candidate, Recipe
+from grace.core.scratch import scratch_folder
+from grace.driver.result import Result
+from grace.driver.tuning import Defaults, Tuning
+from grace.engine.opening import open_engine
+from grace.evaluators.workers import WorkerEvaluator
+from grace.lock import LockEntry
+from grace.routes.route import Route
+from grace.stages.functions import refitted
+from grace.stages.ledger import Ledger
 from grace.toolchain.objects import code_digest
-from grace.toolchain.route import Route
-from grace.tuning.functions import refitted
-from grace.tuning.ledger import Ledger
-from grace.tuning.shipping import Shipper, Terms
 
 _DEFAULTS = Defaults(refine="functions", top=16, thorough=False)
 
-
-def for_builds(settings: Settings, objective: Objective = "size") -> Settings:
-    if settings.passes == "unsound":
-        raise UsageError("builds refuse the unsound passes, which change what a program does")
-    return msgspec.structs.replace(settings, objective=objective)
+log = logging.getLogger(__name__)
 
 
-def _alone(settings: Settings) -> Settings:
+def improve(route: Route, settings: Settings, entry: LockEntry | None) -> tuple[int, int]:
+    """Search, or try only the locked recipe. Returns the bytes before and after, if they count."""
+    step, output = route.step, Path(route.step.output)
     # The build tool decides how many cores are busy.
-    return msgspec.structs.replace(for_builds(settings), jobs=1, scheduler=None)
-
-
-def reapply(route: Route, output: Path, settings: Settings, locked: Recipe, scratch: Path) -> None:
-    """Build a recipe for speed on changed code. Nothing here can time it, so it is only checked."""
-    with open_engine(_alone(settings), route.toolchain) as engine:
-        terms = Terms(max_stack_growth=settings.max_stack_growth)
-        shipper = Shipper(engine, route, "runtime", route.unit.source, scratch, terms=terms)
-        shipper.check_stack(locked)
-        shipper.write(Candidate(locked, 0), output, ".o")
-
-
-def improve(
-    route: Route,
-    output: Path,
-    settings: Settings,
-    locked: Recipe | None,
-    scratch: Path,
-    code: str = "",
-) -> tuple[int, int]:
-    """Search, or try only the `locked` recipe. Returns the bytes before and after.
-
-    If the recipe gives the locked `code`, it has been judged already, and by more than its size.
-    """
-    settings = _alone(settings)
-    run = Run(settings, _DEFAULTS)
-    name, plain = route.unit.source, output.read_bytes()
-    with open_engine(settings, route.toolchain) as engine:
-        if locked:
-            shipper = Shipper(engine, route, "size", name, scratch, plain, run.terms)
-            recipe = refitted(Ledger(engine.evaluator("size"), shipper.program), locked)
+    settings = msgspec.structs.replace(settings.for_builds(step.objective), jobs=1, scheduler=None)
+    tuning = Tuning(settings, _DEFAULTS)
+    terms = replace(tuning.terms, plain=output.read_bytes())
+    with open_engine(settings, route.toolchain) as engine, scratch_folder() as scratch:
+        if entry and entry.recipe:
+            unit = Unit.load(engine, route, tuning.objective, step.name, scratch, terms)
+            if unit.objective.is_timed:
+                _reapply(unit, entry.recipe, output)
+                return 0, 0
+            result = Result(unit=unit, baseline=unit.cost(None))
+            winner = _retried(result, entry.recipe, entry.code)
         else:
-            search = run.search(
-                engine, route, name, scratch, budget_s=settings.budget, baseline_object=plain
+            result = tuning.tune(
+                engine, route, step.name, scratch, budget_s=settings.budget, terms=terms
             )
-            shipper, best = search.shipper, search.tuner.best
-            recipe = best.recipe if best else None
-        try:
-            if recipe and code_digest(shipper.file(recipe, ".o").read_bytes()) == code:
-                winner: Candidate | None = Candidate(recipe, shipper.cost(recipe))
-            else:
-                winner = shipper.candidate(recipe) if recipe else None
-        except CommandFailed:
-            winner = None
+            winner = result.rebuilt(result.winner.recipe) if result.winner else None
         if winner:
-            shipper.write(winner, output, ".o")
-    return shipper.baseline, winner.cost if winner else shipper.baseline
+            result.unit.write(winner.recipe, output)
+    return result.baseline, winner.cost if winner else result.baseline
+
+
+def _reapply(unit: Unit, locked: Recipe, output: Path) -> None:
+    """Build a recipe for speed on changed code. Nothing here can time it, so it is only judged."""
+    if reason := gates.judge_unit(unit.afresh(), locked):
+        raise CommandFailed(f"its locked recipe {reason}")
+    unit.write(locked, output)
+
+
+def _retried(result: Result, locked: Recipe, code: str) -> Candidate | None:
+    unit = result.unit
+    evaluator = WorkerEvaluator(unit.engine, unit.objective.name)
+    if not (recipe := refitted(Ledger(lambda stop: evaluator, unit.program), locked)):
+        return None
+    try:
+        if code_digest(unit.builder.file(recipe).read_bytes()) == code:
+            # This very code has been judged already, and by more than its size.
+            return Candidate(recipe, unit.afresh().cost(recipe))
+    except CommandFailed as error:
+        log.debug("%s: its locked recipe cannot be built: %s", unit.name, error)
+        return None
+    return result.rebuilt(recipe)

@@ -1,47 +1,60 @@
 """`grace cc`: stands before the compiler, as ccache does."""
 
 import os
-import signal
 import sys
 
-from grace.cc import stats
-from grace.cc.command import understand, without_ourselves
+from grace import routes
+from grace.cc import real_compiler, stats, wanted
+from grace.core.reasons import Reason
+from grace.routes.invocation import Invocation
 
-USAGE = """Usage: grace cc COMPILER ARGS...
+USAGE = """Usage: grace cc [--verbose] COMPILER ARGS...
 
 Run a compiler command. A clang compile at -Os or -Oz is tuned for size, or replayed from
 grace.lock, as are the -O2 and -O3 compiles and LTO links that it lists. Anything else runs
 unchanged, and `grace stats` says why. For example:
 
   make CC="grace cc clang" CFLAGS=-Oz
-  cmake -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER=grace-cc ."""
+  cmake -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER=grace-cc .
+
+--verbose prints each command that GRACE runs and each decision; GRACE_LOG=FILE keeps the same."""
+_OURSELVES = ("grace-cc", "grace")
+_VERBOSE = "--verbose"
 
 
-def launch(words: list[str]) -> int:
-    words = without_ourselves(words)
+def without_ourselves(words: list[str]) -> list[str]:
+    """CMake puts the launcher first again when CC holds it already."""
+    while words and (os.path.basename(words[0]) in _OURSELVES or words[0] == _VERBOSE):
+        is_two_words = words[1:2] == ["cc"] and os.path.basename(words[0]) == "grace"
+        words = words[1 + is_two_words :]
+    return words
+
+
+def launch(given: list[str]) -> int:
+    words = without_ourselves(given)
     if not words or words[0].startswith("-"):
         wants_help = words in (["-h"], ["--help"])
         print(USAGE, file=sys.stdout if wants_help else sys.stderr)
         return 0 if wants_help else 2
-    understood = understand(words)
-    if isinstance(understood, str):
-        stats.count(understood)
-        return become(words)
-    from grace.cc.serve import serve
+    verbose = _VERBOSE in given[: -len(words)]
+    call = Invocation(words, wanted.is_wanted)
+    wanted.note_link(call)
+    step = routes.recognise(call)
+    if not isinstance(step, Reason):
+        from grace.cc.serve import serve
 
-    return serve(understood)
-
-
-def become(words: list[str]) -> int:
-    """Turn into the real compiler, so that its input, output and exit status are its own."""
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    try:
-        os.execvp(words[0], words)
-    except OSError as error:
-        return cannot_run(words[0], error)
+        return serve(step, words, verbose=verbose)
+    stats.count(step)
+    if verbose or os.environ.get("GRACE_LOG"):
+        _log_passing_through(words, step, verbose)
+    return real_compiler.become(words)
 
 
-def cannot_run(compiler: str, error: OSError) -> int:
-    print(f"grace: cannot run {compiler}: {error.strerror}", file=sys.stderr)
-    return 127 if isinstance(error, FileNotFoundError) else 126
+def _log_passing_through(words: list[str], reason: Reason, verbose: bool) -> None:
+    import logging
+    import shlex
+
+    from grace.core import logs
+
+    logs.start(verbose=verbose, warns=False)
+    logging.getLogger(__name__).debug("%r; run unchanged: %s", reason, shlex.join(words))

@@ -1,72 +1,41 @@
-"""The launcher's fast path: rebuilds a locked unit with stock tools, and nothing else."""
+"""The launcher's fast path: rebuilds a locked unit with stock tools, and starts no engine."""
 
-import os
-import subprocess
+import logging
 import sys
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
-from grace.cc import depfile
-from grace.cc.command import Compile
-from grace.core.files import write_atomically
-from grace.core.recipe import Recipe
-from grace.lock import Entry
+from grace.building.builder import Builder, Executor
+from grace.core.errors import CommandFailed
+from grace.core.scratch import scratch_folder
+from grace.lock import LockEntry
+from grace.routes.route import Route
 from grace.toolchain.objects import code_digest
-from grace.toolchain.route import Route
 
-# These ask about the code that clang itself would generate, so only its own run can answer.
-_ASKS_THE_BACK_END = ("-R", "-Wframe-larger-than", "-Wstack-usage", "--serialize", "-serialize")
+log = logging.getLogger(__name__)
 
 
-def replay(compile_: Compile, route: Route, entry: Entry, recipe: Recipe, scratch: Path) -> bool:
-    """Write the locked object, unless it comes out otherwise or the back end has a warning."""
-    if any(
-        word.startswith(_ASKS_THE_BACK_END) for word in (*compile_.flags, *compile_.side_outputs)
-    ):
-        return False
-    front, tuned, built = (str(scratch / name) for name in ("front.bc", "tuned.bc", "tuned.o"))
-    # Captured, the front end's warnings would lose their colour. The user's own flag comes later.
-    colour = (
-        ("-fcolor-diagnostics",) if sys.stderr.isatty() and "NO_COLOR" not in os.environ else ()
-    )
-    flags = (*colour, *compile_.flags, *depfile.front_end_flags(compile_))
-    parsed = _run(replace(route.unit, flags=flags).front_end(route.clang, front))
-    if parsed.returncode:
-        return False
-    optimise = route.optimise(recipe, entry.needs_lowering, front, tuned, tuned)
-    for command in (*optimise, route.generate(recipe, tuned, built)):
-        done = _run(command)
-        if done.returncode or done.stdout or done.stderr:
+def replay(route: Route, entry: LockEntry, run_own_command: Callable[[], None]) -> bool:
+    """Write the locked output, unless it comes out otherwise.
+
+    The user's own command runs too, where only it can give the build its diagnostics.
+    """
+    with scratch_folder() as scratch:
+        try:
+            module, diagnostics = route.read_module_for_the_build(Executor(route), str(scratch))
+            builder = Builder(route, scratch, module, entry.needs_lowering)
+            code = code_digest(builder.file(entry.recipe).read_bytes())
+        except CommandFailed as error:
+            log.debug("%s: the replay failed: %s", route.step.name, error)
             return False
-    data = Path(built).read_bytes()
-    if code_digest(data) != entry.code:
-        return False
-    if route.unit.writes_side_files:
-        route.generate_in_place(recipe, tuned, compile_.output)
-    else:
-        write_atomically(Path(compile_.output), data)
-    sys.stdout.buffer.write(parsed.stdout)
-    sys.stderr.buffer.write(parsed.stderr)
+        if code != entry.code:
+            log.debug("%s: the replay gives the code %s, not %s", route.step.name, code, entry.code)
+            return False
+        if diagnostics is None or builder.has_printed:
+            diagnostics = None
+            run_own_command()
+        builder.write(entry.recipe, Path(route.step.output))
+    if diagnostics:
+        sys.stdout.buffer.write(diagnostics.stdout)
+        sys.stderr.buffer.write(diagnostics.stderr)
     return True
-
-
-def replay_link(route: Route, entry: Entry, recipe: Recipe, scratch: Path) -> bool:
-    """Replace the image that the user's own link has just written, if it comes out as locked."""
-    merged, tuned, built = (str(scratch / name) for name in ("merged.ll", "tuned.bc", "image"))
-    image = route.unit.source
-    Path(merged).write_bytes(route.read_ir(image).data)
-    optimise = route.optimise(recipe, entry.needs_lowering, merged, tuned, tuned)
-    if any(_run(c).returncode for c in (*optimise, route.generate(recipe, tuned, built))):
-        return False
-    data = Path(built).read_bytes()
-    if code_digest(data) != entry.code:
-        return False
-    if route.writes_side_files:
-        route.generate_in_place(recipe, tuned, image)
-    else:
-        write_atomically(Path(image), data)
-    return True
-
-
-def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:
-    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)

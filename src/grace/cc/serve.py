@@ -1,175 +1,167 @@
-"""Serves one tunable compile. Whatever goes wrong in here, the build gets clang's own object."""
+"""Serves one step that can be tuned. Whatever goes wrong, the build gets clang's own output."""
 
+import logging
 import os
+import shlex
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple
 
-from grace import config, lock
-from grace.cc import depfile, session, stats
-from grace.cc.command import Compile
+from grace import config, lock, objectives, routes
+from grace.cc import real_compiler, session, stats
 from grace.cc.compiler import identify
-from grace.cc.launcher import cannot_run
-from grace.cc.replay import replay, replay_link
-from grace.core.commands import CommandFailed
-from grace.core.errors import GraceError, ToolchainError, UsageError
+from grace.cc.replay import replay
+from grace.core import logs, reasons
+from grace.core.errors import CommandFailed, GraceError, ToolchainError, UsageError
 from grace.core.files import write_atomically
-from grace.core.recipe import Recipe
-from grace.core.scratch import scratch_folder
-from grace.toolchain.clang import NO_PASSES, Unit
-from grace.toolchain.linking import route_type
+from grace.core.reasons import Reason
+from grace.lock import Key, LockEntry
+from grace.routes import depfile
+from grace.routes.route import Route
+from grace.routes.step import Step
 from grace.toolchain.objects import code_digest
-from grace.toolchain.route import Route
+
+log = logging.getLogger(__name__)
 
 
-class _ClangFailed(Exception):
+class _Verdict(NamedTuple):
+    """What to count: the reason, and the bytes before and after where they are known."""
+
+    reason: Reason
+    before: int = 0
+    after: int = 0
+
+
+class _OwnCommandFailed(Exception):
     def __init__(self, status: int) -> None:
         self.status = status
 
 
-class _Job:
-    def __init__(self, compile_: Compile) -> None:
-        self._compile = compile_
-        self._source = Path(compile_.source)
-        self._output = Path(compile_.output)
+class _Service:
+    """`is_plain` says that the output is, as it stands, what the user's own command wrote."""
+
+    def __init__(self, step: Step, words: list[str]) -> None:
+        self._step = step
+        self._words = words
+        self._file = Path(step.name)
+        self._output = Path(step.output)
         self.is_plain = False
 
-    def run_clang(self, *more: str) -> None:
-        """The user's own command: its warnings, exit status and dependency file are the build's."""
-        words = [*self._compile.words, *more]
-        try:
-            status = subprocess.run(words, close_fds=False).returncode
-        except OSError as error:
-            status = cannot_run(words[0], error)
-        if status:
-            raise _ClangFailed(status if status > 0 else 128 - status)
+    def run_own_command(self, *more: str) -> None:
+        words = [*self._words, *more]
+        log.debug("run: %s", shlex.join(words))
+        if status := real_compiler.run(words):
+            raise _OwnCommandFailed(status)
         self.is_plain = True
 
-    def serve(self) -> tuple[str, int, int]:
-        """Returns what to count: the event, and the bytes before and after."""
-        start = time.monotonic()
-        compile_ = self._compile
-        kind = cast(lock.Kind, compile_.kind)
-        settings = config.load({}, self._source.resolve().parent)
-        if settings.excludes(self._source):
-            self.run_clang()
-            return stats.EXCLUDED_LTO if kind == "prelink" else "excluded by the settings", 0, 0
-        toolchain, target = identify(compile_.compiler, compile_.flags)
-        way = route_type(kind)
-        route = way(toolchain, Unit(compile_.source, compile_.flags), compile_.compiler)
-        path = lock.locate(self._source)
+    def _run_before_replay(self) -> None:
+        self.run_own_command()
+        self.is_plain = False  # the replay is about to write over it
+
+    def serve(self) -> _Verdict:
+        start, step = time.monotonic(), self._step
+        settings = config.load({}, self._file.resolve().parent)
+        if settings.excludes(self._file):
+            self.run_own_command()
+            return _Verdict(routes.find(step.route).when_excluded)
+        toolchain, target = identify(step.compiler or "", step.flags)
+        route = routes.of_step(step, toolchain)
+        path = lock.locate(self._file)
         if path is None:
-            self.run_clang()
             before, after = self._improve(route, settings, None)
-            return stats.TUNED if after < before else "nothing beat clang", before, after
-        if kind == "link":
-            key = lock.link_key(compile_.output, target, compile_.flags)
-        else:
-            key = lock.key_of(path, self._source, target, compile_.flags)
+            return _Verdict(reasons.TUNED if after < before else reasons.NO_GAIN, before, after)
+        name, flags = route.identity(str(path.parent))
+        key = Key.of(name, target, flags)
         project = session.current()
-        entries = lock.read_lock(project.lock if project else path)
-        entry = entries.get(key)
+        log.debug("%s: looking in %s for %s", step.name, project.lock if project else path, key)
+        entry = lock.read_lock(project.lock if project else path).get(key)
         offer = project.offered(key, entry.code if entry else "") if project else None
-        if offer and offer.exists() and not compile_.side_outputs:
+        if offer and offer.exists() and not step.side_outputs:
             write_atomically(self._output, offer.read_bytes())
-            result = "built for a timing", 0, 0
+            verdict = _Verdict(reasons.BUILT_FOR_TIMING)
         else:
-            result = self._from_lock(route, settings, path, entry)
-        depfile.add_lock(compile_, path)
+            verdict = self._from_lock(route, settings, path, entry)
+        depfile.add_lock(step, path)
         if project:
+            compiler = Path(shutil.which(route.compiler) or route.compiler).absolute()
+            located = step.replace(directory=str(Path.cwd()), compiler=str(compiler))
             code = code_digest(self._output.read_bytes())
-            compiler = shutil.which(compile_.compiler) or compile_.compiler
-            where = (str(Path.cwd()), compiler, compile_.source, compile_.output)
-            seconds = time.monotonic() - start
-            project.report(session.Served(key, *where, compile_.flags, seconds, code, kind))
-        return result
+            project.report(session.Served(key, located, time.monotonic() - start, code))
+        return verdict
 
     def _from_lock(
-        self, route: Route, settings: config.Settings, path: Path, entry: lock.Entry | None
-    ) -> tuple[str, int, int]:
-        if not entry or not entry.recipe or entry.kind != self._compile.kind:
-            self.run_clang()
-            return "locked to clang's own object" if entry else "not in the lock file", 0, 0
+        self, route: Route, settings: config.Settings, path: Path, entry: LockEntry | None
+    ) -> _Verdict:
+        if not entry or not entry.recipe or entry.kind != route.lock_kind:
+            self.run_own_command()
+            return _Verdict(reasons.LOCKED_UNTUNED if entry else reasons.NOT_LOCKED)
         lock.check_recipe(path, entry, settings.max_sequence_length)
         is_same_llvm = entry.llvm == route.toolchain.version
-        digest = "" if entry.kind == "link" else lock.source_digest(self._source)
-        is_unedited = entry.source_sha256 == digest
-        if entry.kind == "prelink":
-            self.run_clang(*(NO_PASSES if is_same_llvm and is_unedited else ()))
-            return "compiled for a tuned link", 0, 0
-        if is_same_llvm and is_unedited and self._replay(route, entry, entry.recipe):
-            if entry.kind == "runtime":
-                return "replayed for speed", 0, 0
-            return stats.REPLAYED, entry.baseline, entry.tuned
-        if not self.is_plain:
-            self.run_clang()
+        is_unedited = entry.source_sha256 == route.source_digest()
+        if not route.has_module:
+            self.run_own_command(*(route.deferring_flags() if is_same_llvm and is_unedited else ()))
+            return _Verdict(reasons.COMPILED_FOR_LINK)
+        counts_bytes = not objectives.find(route.step.objective).is_timed
+        if is_same_llvm and is_unedited and replay(route, entry, self._run_before_replay):
+            if counts_bytes:
+                return _Verdict(reasons.REPLAYED, entry.baseline, entry.tuned)
+            return _Verdict(reasons.REPLAYED_FOR_SPEED)
         before, after = self._improve(route, settings, entry)
         if not is_same_llvm:
             self.report(f"locked with LLVM {entry.llvm}, built with {route.toolchain.version}")
-            return "replayed with another LLVM", before, after
-        if not is_unedited or entry.kind != "size":
-            return "replayed on an edited source", before, after
+            return _Verdict(reasons.OTHER_LLVM, before, after)
+        # A link has no source whose digest could show an edit.
+        if not is_unedited or route.is_whole_program or not counts_bytes:
+            return _Verdict(reasons.EDITED_SOURCE, before, after)
         if after != entry.tuned and code_digest(self._output.read_bytes()) != entry.code:
             self.report(f"{after} bytes, where {path.name} records {entry.tuned}")
-            return "replayed to another size", before, after
-        return stats.REPLAYED, before, after
-
-    def _replay(self, route: Route, entry: lock.Entry, recipe: Recipe) -> bool:
-        with scratch_folder() as scratch:
-            if entry.kind != "link":
-                return replay(self._compile, route, entry, recipe, scratch)
-            self.run_clang()
-            return replay_link(route, entry, recipe, scratch)
+            return _Verdict(reasons.OTHER_SIZE, before, after)
+        return _Verdict(reasons.REPLAYED, before, after)
 
     def _improve(
-        self, route: Route, settings: config.Settings, entry: lock.Entry | None
+        self, route: Route, settings: config.Settings, entry: LockEntry | None
     ) -> tuple[int, int]:
-        import logging
+        from grace.cc.improve import improve
 
-        from grace.cc.improve import improve, reapply
-
-        logging.getLogger("grace").addHandler(logging.NullHandler())  # warnings are clang's alone
+        self.run_own_command()
         plain = self._output.stat()
-        locked, code = (entry.recipe, entry.code) if entry else (None, "")
         try:
-            with scratch_folder() as scratch:
-                if locked and self._compile.kind == "runtime":
-                    reapply(route, self._output, settings, locked, scratch)
-                    return 0, 0
-                return improve(route, self._output, settings, locked, scratch, code)
+            return improve(route, settings, entry)
         finally:
-            self.is_plain = self._output.exists() and os.path.samestat(plain, self._output.stat())
+            now = self._output.stat() if self._output.exists() else None
+            self.is_plain = bool(
+                now and os.path.samestat(plain, now) and now.st_mtime_ns == plain.st_mtime_ns
+            )
+
+    def recover(self, error: Exception) -> _Verdict:
+        log.debug("%s: left untuned", self._file, exc_info=error)
+        if not self.is_plain:
+            self.run_own_command()
+        if isinstance(error, ToolchainError):
+            return _Verdict(reasons.UNUSABLE_TOOLCHAIN)
+        is_worded = isinstance(error, GraceError | OSError | CommandFailed)
+        self.report(f"left untuned: {error if is_worded else repr(error)}")
+        return _Verdict(reasons.BAD_SETTINGS if isinstance(error, UsageError) else reasons.FAULT)
 
     def report(self, message: object) -> None:
-        print(f"grace: {self._source}: {message}", file=sys.stderr)
+        print(f"grace: {self._file}: {message}", file=sys.stderr)
 
 
-def serve(compile_: Compile) -> int:
-    job = _Job(compile_)
+def serve(step: Step, words: list[str], *, verbose: bool) -> int:
+    """Returns the exit status, which is that of the user's own command."""
+    logs.start(verbose=verbose, warns=False)  # a build's warnings are clang's alone
+    service, status = _Service(step, words), 0
     try:
         try:
-            stats.count(*job.serve())
-        except _ClangFailed:
+            verdict = service.serve()
+        except _OwnCommandFailed:
             raise
         except Exception as error:
-            if not job.is_plain:
-                job.run_clang()
-            if isinstance(error, ToolchainError):
-                stats.count("unusable toolchain (see grace doctor)")
-            else:
-                stats.count(
-                    "bad settings or lock file" if isinstance(error, UsageError) else "fault"
-                )
-                cause = (
-                    error
-                    if isinstance(error, GraceError | OSError | CommandFailed)
-                    else repr(error)
-                )
-                job.report(f"left untuned: {cause}")
-    except _ClangFailed as failure:
-        stats.count("compile failed")
-        return failure.status
-    return 0
+            verdict = service.recover(error)
+    except _OwnCommandFailed as failure:
+        verdict, status = _Verdict(reasons.COMPILE_FAILED), failure.status
+    log.debug("%s: %r", step.name, verdict.reason)
+    stats.count(*verdict)
+    return status

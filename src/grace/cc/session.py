@@ -7,25 +7,31 @@ import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from grace import routes
 from grace.cc import wanted
 from grace.core.files import write_atomically
-from grace.lock import Key, Kind
+from grace.lock import Key
+from grace.routes.route import Route
+from grace.routes.step import Step
 
 VARIABLE = wanted.SESSION
 
 
 class Served(NamedTuple):
-    """One compile that a launcher saw. `code` digests the object that it left."""
+    """One step that a launcher saw. `code` digests the output that it left."""
 
     key: Key
-    directory: str
-    compiler: str
-    source: str
-    output: str
-    flags: tuple[str, ...]
+    step: Step
     seconds: float
     code: str
-    kind: Kind = "size"
+
+    @property
+    def route_type(self) -> type[Route]:
+        return routes.find(self.step.route)
+
+    @property
+    def output(self) -> Path:
+        return Path(self.step.locate(self.step.output))
 
 
 class Session(NamedTuple):
@@ -40,7 +46,12 @@ class Session(NamedTuple):
     def stats(self) -> Path:
         return self.folder / "stats.log"
 
-    def ask_for(self, *kinds: Kind) -> None:
+    @property
+    def log(self) -> Path:
+        """The launchers' GRACE_LOG, which `project` passes on to its own."""
+        return self.folder / "launchers.log"
+
+    def ask_for(self, *kinds: str) -> None:
         for kind in kinds:
             (self.folder / f"{kind}{wanted.MARK}").touch()
 
@@ -59,7 +70,8 @@ class Session(NamedTuple):
             path.unlink()
 
     def report(self, served: Served) -> None:
-        write_atomically(self.folder / f"{uuid.uuid4().hex}.json", json.dumps(served).encode())
+        row = json.dumps([served.key, vars(served.step), served.seconds, served.code])
+        write_atomically(self.folder / f"{uuid.uuid4().hex}.json", row.encode())
 
     def collect(self) -> list[Served]:
         """The reports since the last call, in an order that `make -j` cannot change."""
@@ -67,8 +79,8 @@ class Session(NamedTuple):
         for path in self.folder.glob("*.json"):
             rows.append(json.loads(path.read_bytes()))
             path.unlink()
-        found = [Served(*row)._replace(key=Key(*row[0]), flags=tuple(row[5])) for row in rows]
-        return sorted(found)
+        found = (Served(Key(*key), Step(**step), *rest) for key, step, *rest in rows)
+        return sorted(found, key=lambda served: (served.key, served.output))
 
 
 def current() -> Session | None:

@@ -2,6 +2,8 @@
 
 import os
 
+from grace.routes.invocation import Invocation
+
 SESSION = "GRACE_SESSION"
 MARK = ".wanted"
 LINK_LOG = "links.log"
@@ -27,10 +29,11 @@ def _nearest_lock(path: str) -> str:
     return ""
 
 
-def note_link(output: str, flags: tuple[str, ...]) -> None:
+def note_link(call: Invocation) -> None:
     """Tell `grace project`, which advises on link flags and times what the links write."""
-    if (session := os.environ.get(SESSION)) and os.path.isdir(session):
+    session = os.environ.get(SESSION)
+    if session and os.path.isdir(session) and call.clang and call.image and not call.is_probe:
         import json
 
         with open(os.path.join(session, LINK_LOG), "a", encoding="ascii") as file:
-            file.write(json.dumps([os.path.abspath(output), flags]) + "\n")
+            file.write(json.dumps([os.path.abspath(call.image), call.clang.flags]) + "\n")

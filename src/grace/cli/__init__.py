@@ -1,0 +1,1 @@
+"""The command line: arguments in; tables, progress and JSON out."""

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import shlex
 import sys
 from collections.abc import Callable
 from typing import Literal
@@ -10,8 +11,13 @@ from typing import Literal
 from cyclopts import App, CycloptsError
 
 from grace.cli import terminal
-from grace.cli.overview import SUMMARY
+from grace.cli.overview import SUMMARY, VERBOSE
+from grace.core import logs
 from grace.core.errors import GraceError, UsageError
+
+_VERBOSE = "--verbose"
+
+log = logging.getLogger(__name__)
 
 
 def _version() -> str:
@@ -31,6 +37,7 @@ def _build() -> App:
     app = App(
         name="grace",
         help=SUMMARY,
+        help_epilogue=VERBOSE,
         version=_version,
     )
     for command in (
@@ -73,34 +80,34 @@ def _build() -> App:
     return app
 
 
-class _Complaints(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        terminal.complain(record.getMessage())
-
-
 def run(words: list[str]) -> int:
-    logging.getLogger("grace").addHandler(_Complaints())
-    logging.getLogger("grace").propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # a file name may be any bytes
     end = words.index("--") if "--" in words else len(words)
     clang_flags = tuple(words[end + 1 :])
+    logs.start(verbose=_VERBOSE in words[:end])
+    log.debug("grace %s", shlex.join(words))
+    # Every command takes it, before or after its name.
+    own = [word for word in words[:end] if word != _VERBOSE]
     try:
-        command, bound, unparsed = _build().parse_args(
-            words[:end], print_error=False, exit_on_error=False
-        )
+        command, bound, unparsed = _build().parse_args(own, print_error=False, exit_on_error=False)
         if clang_flags and "clang_flags" not in unparsed:
             raise UsageError("this command takes no flags after `--`")
         extra = {"clang_flags": clang_flags} if clang_flags else {}
         status = int(command(*bound.args, **bound.kwargs, **extra) or 0)
         sys.stdout.flush()
     except (CycloptsError, GraceError) as error:
+        log.debug("the run ends here", exc_info=True)
         terminal.complain(error)
         return 2 if isinstance(error, CycloptsError | UsageError) else 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again
         return 1
     except OSError as error:
+        log.debug("the run ends here", exc_info=True)
         terminal.complain(f"{error.filename}: {error.strerror}" if error.filename else error)
         return 1
+    except Exception:
+        log.debug("the run ends here", exc_info=True)
+        raise
     return status

@@ -50,7 +50,7 @@ def bench(
     json
         Print one JSON record for each method and program.
     """
-    from grace.api.session import missing_extra
+    from grace.core.errors import missing_extra
 
     try:
         from grace.bench.harness import compare_methods
@@ -114,7 +114,7 @@ def train_baselines(
     effort
         The share of each method's published amount of training.
     """
-    from grace.api.session import missing_extra
+    from grace.core.errors import missing_extra
 
     try:
         from grace.bench.models import train_baselines as train
@@ -156,7 +156,7 @@ def leakage(
     """
     from grace.api.leakage import find_leakage
 
-    with terminal.progress_display(every_task=False) as progress:
+    with terminal.progress_display() as progress:
         found = find_leakage(train, test, threshold=threshold, progress=progress, **asdict(options))
     for message in found.unreadable:
         terminal.complain(message)

@@ -59,7 +59,7 @@ class TuneOptions(SearchOptions):
     top: int | None = None
     "Use only the coreset's first N sequences."
     refine: str | None = None
-    "none, all, or a comma list of prefix, tails, ga, functions."
+    "none, all, or a comma list of prefix, ga, append (also called tails), functions."
     budget: float | None = None
     "Seconds to spend at most; the best result so far is kept."
     max_stack_growth: int | None = None

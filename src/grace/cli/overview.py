@@ -1,12 +1,16 @@
 """`grace --help`. It is plain text, since importing the argument parser takes far longer."""
 
 SUMMARY = "Make clang's output smaller than -Oz or faster than -O3, by learned pass sequences."
+VERBOSE = (
+    "--verbose prints each command that is run, each decision and any traceback.\n"
+    "GRACE_LOG=FILE appends the same to a file."
+)
 TEXT = f"""Usage: grace COMMAND [OPTIONS]
 
 {SUMMARY}
 
 Tune
-  tune        Tune source or IR files, and print how to rebuild the result
+  tune        Tune source or IR files
   project     Tune a whole build under its own tests, and write grace.lock
   cc          Stand before the compiler in a build, and replay grace.lock
   stats       Say what `grace cc` did with each call
@@ -31,4 +35,5 @@ Examples
   grace tune hot.c --objective runtime --link 'clang {{}} main.o -o {{exe}}' --run '{{exe}}'
   grace project --build 'make CC="$CC" CFLAGS=-Oz' --check 'make test' --artifact app
 
-`grace COMMAND --help` lists a command's options, and `grace --version` prints the version."""
+`grace COMMAND --help` lists a command's options, and `grace --version` prints the version.
+{VERBOSE}"""

@@ -4,10 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grace.api.records import Failed, Tuned
+from grace import objectives
 from grace.cc import stats as launcher_stats
 from grace.cli import report, terminal
 from grace.cli.options import Flag, TuneOptions
+from grace.core import reasons
+from grace.records import Failed, Tuned
+from grace.toolchain.demangling import demangled
 
 if TYPE_CHECKING:
     from grace.project.project import Project
@@ -64,13 +67,13 @@ def project(
     for advice in result.advice:
         terminal.complain(f"to save more, {advice}")
     if not json:
-        _report(result)
+        _report(result, options.llvm)
     return int(any(isinstance(record, Failed) for record in result.units))
 
 
-def _report(result: "Project") -> None:
+def _report(result: "Project", llvm: str | None) -> None:
     records = [record for record in result.units if isinstance(record, Tuned)]
-    is_timed = any(record.objective == "runtime" for record in records)
+    is_timed = any(objectives.find(record.objective).is_timed for record in records)
     sizes = [] if is_timed else [(r.input, r.baseline, r.tuned) for r in records]
     if sizes:
         sizes.append(("total", sum(row[1] for row in sizes), sum(row[2] for row in sizes)))
@@ -86,11 +89,13 @@ def _report(result: "Project") -> None:
         terminal.print_table(("unit (bytes)", "baseline", "tuned", "gain"), table)
     if linked and linked.functions:
         print()
+        names = demangled(list(linked.functions), llvm)
         changes = [
-            (name, *pair, f"{pair[1] - pair[0]:+}") for name, pair in linked.functions.items()
+            (names[name], *pair, f"{pair[1] - pair[0]:+}")
+            for name, pair in linked.functions.items()
         ]
         terminal.print_table(("function (bytes)", "baseline", "tuned", "change"), changes)
-    report.print_stack_growth(records)
+    report.print_stack_growth(records, llvm)
     report.print_rejections(records)
     if result.speedup:
         print(f"\n--run: {report.speed(result.speedup)}")
@@ -122,10 +127,9 @@ def stats(*, zero: Flag = False, json: Flag = False) -> None:
         return
     totals = launcher_stats.totals(path)
     if json:
-        for event, (calls, before, after) in totals.items():
-            terminal.print_json(
-                {"event": event, "calls": calls, "baseline": before, "tuned": after}
-            )
+        for verdict, (calls, before, after) in totals.items():
+            counts = {"event": verdict.label, "calls": calls, "baseline": before, "tuned": after}
+            terminal.print_json(counts | {"id": verdict.id, "advice": verdict.advice})
     elif totals:
         rows = [
             (
@@ -136,5 +140,7 @@ def stats(*, zero: Flag = False, json: Flag = False) -> None:
             for event, (calls, before, after) in totals.items()
         ]
         terminal.print_table(("event", "calls", "bytes before", "after", "gain"), rows)
+        if advised := [verdict for verdict in totals if verdict.id not in reasons.IN_ORDER]:
+            print("", *(f"{verdict}: {verdict.advice}" for verdict in advised), sep="\n")
     else:
         print("`grace cc` has not been called yet.")

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from grace.api.records import Tuned
 from grace.cli import terminal
-from grace.tuning.timing import CONFIDENCE, Speedup
+from grace.core import reasons
+from grace.core.speedup import CONFIDENCE, Speedup
+from grace.records import Tuned
+from grace.toolchain.demangling import demangled
 
 _FRAMES_SHOWN = 10
 
@@ -17,16 +19,21 @@ def speed(speedup: Speedup) -> str:
     return f"{speedup.ratio:.3f} times the baseline's speed{slower} ({interval}, {runs})"
 
 
-def print_stack_growth(records: Sequence[Tuned]) -> None:
+def print_stack_growth(records: Sequence[Tuned], llvm: str | None) -> None:
     grown = [(name, r.input, size) for r in records for name, size in r.stack_growth.items()]
     grown.sort(key=lambda row: -row[2])
     if grown:
         print()
-        terminal.print_table(("stack frame", "in", "grew by bytes"), grown[:_FRAMES_SHOWN], left=2)
+        shown = grown[:_FRAMES_SHOWN]
+        names = demangled([name for name, *_ in shown], llvm)
+        rows = [(names[name], *rest) for name, *rest in shown]
+        terminal.print_table(("stack frame", "in", "grew by bytes"), rows, left=2)
     if len(grown) > _FRAMES_SHOWN:
         print(f"--json gives the other {len(grown) - _FRAMES_SHOWN}.")
 
 
 def print_rejections(records: Sequence[Tuned]) -> None:
-    if reasons := sum((Counter(record.rejected) for record in records), Counter[str]()):
-        print(f"\nRejected candidates: {', '.join(f'{r} ({n})' for r, n in reasons.most_common())}")
+    if counts := sum((Counter(record.rejected) for record in records), Counter[str]()):
+        print(f"\nRejected candidates: {', '.join(f'{r} ({n})' for r, n in counts.most_common())}")
+        advice = (reasons.TABLE[id].advice for record in records for id in record.rejected_ids)
+        print(*dict.fromkeys(advice), sep="\n")

@@ -37,7 +37,7 @@ def percent(baseline: int, tuned: int) -> str:
 
 
 @contextlib.contextmanager
-def progress_display(*, every_task: bool = True) -> Iterator[Progress]:
+def progress_display(*, every_task: bool = False) -> Iterator[Progress]:
     """A bar on a terminal. Elsewhere a line now and then, and with `every_task` as each begins."""
     if not sys.stderr.isatty():
         yield _line_printer(every_task)
@@ -72,8 +72,9 @@ def _line_printer(every_task: bool) -> Progress:
 
     def update(task: str, done: int, total: int) -> None:
         nonlocal last_task, last_time
-        if (every_task and task != last_task) or time.monotonic() - last_time > _LINE_INTERVAL_S:
-            complain(f"{task}: {done}/{total}")
+        is_due = time.monotonic() - last_time > _LINE_INTERVAL_S
+        if done < total and (is_due or (every_task and task != last_task)):
+            complain(f"{task}, {done} of {total} done" if 0 < done < total else task)
             last_task, last_time = task, time.monotonic()
 
     return update

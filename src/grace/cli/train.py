@@ -70,7 +70,7 @@ def train(
     """
     from grace.api.train import train as train_coreset
 
-    with terminal.progress_display() as progress:
+    with terminal.progress_display(every_task=True) as progress:
         coreset = train_coreset(
             corpus,
             output,

@@ -7,18 +7,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from grace.api.records import Failed, Tuned
+from grace import objectives
 from grace.cli import report, terminal
 from grace.cli.options import ClangFlags, EngineOptions, Flag, TuneOptions
-
-_UNITS = {
-    "size": "bytes",
-    "instcount": "instructions",
-    "cycles": "predicted cycles",
-    "runtime": "ns",
-}
-_REPLAYS_SHOWN = 5
-_REPLAY_CHARACTERS = 6000
+from grace.records import Failed, Tuned
 
 
 def tune(
@@ -27,6 +19,7 @@ def tune(
     check: str | None = None,
     link: str | None = None,
     run: str | None = None,
+    replay: Flag = False,
     json: Flag = False,
     options: TuneOptions = TuneOptions(),
     clang_flags: ClangFlags = (),
@@ -47,6 +40,8 @@ def tune(
         An untimed shell command to run before --check or --run; it may write the file {exe}.
     run
         Your workload, as a shell command with {} or {exe}. `runtime` tunes for its time.
+    replay
+        Print the stock commands that rebuild each output.
     json
         Print one JSON record a line.
     """
@@ -63,7 +58,7 @@ def tune(
             tuned.append(record)
 
     try:
-        with terminal.progress_display(every_task=False) as progress:
+        with terminal.progress_display() as progress:
             records = tune_inputs(
                 inputs,
                 output,
@@ -77,46 +72,38 @@ def tune(
             )
     finally:
         if tuned:
-            _report(tuned)
+            _report(tuned, options.llvm)
+        for record in tuned if replay else ():
+            print(f"\nTo replay {record.input}:")
+            print(*(f"  {shlex.join(command)}" for command in record.replay), sep="\n")
     return int(any(isinstance(record, Failed) for record in records))
 
 
-def _report(records: list[Tuned]) -> None:
-    objective = records[0].objective
-    unit = _UNITS[objective]
+def _report(records: list[Tuned], llvm: str | None) -> None:
+    objective = objectives.find(records[0].objective)
     rows = [(r.input, r.baseline, r.tuned, terminal.percent(r.baseline, r.tuned)) for r in records]
     if len(records) > 1:
         baseline, tuned = sum(r.baseline for r in records), sum(r.tuned for r in records)
         rows.append(("total", baseline, tuned, terminal.percent(baseline, tuned)))
     terminal.print_table(
-        (f"input ({unit}, LLVM {records[0].llvm})", "baseline", "tuned", "gain"), rows
+        (f"input ({objective.measure}, LLVM {records[0].llvm})", "baseline", "tuned", "gain"), rows
     )
     if len(records) > 1:
         print(f"\nMean gain: {100 * statistics.fmean(r.gain for r in records):.2f}%")
-    if objective == "cycles":
-        print("\nCycles are llvm-mca's static estimate, which favours short code over fast code.")
-        print("For real speed, use --objective runtime.")
+    if objective.caveat:
+        print(f"\n{objective.caveat}")
     for record in records:
         if record.speedup:
             print(f"\n{record.input}: {report.speed(record.speedup)}")
-    report.print_stack_growth(records)
+    report.print_stack_growth(records, llvm)
     report.print_rejections(records)
     if failures := sum(record.failures for record in records):
         trials = sum(record.evaluations for record in records)
         print(f"\n{failures} of {trials} trials failed, and were left out.")
-    for record in records[:_REPLAYS_SHOWN]:
-        commands = "\n".join(f"  {shlex.join(command)}" for command in record.replay)
-        if record.fell_back:
-            how = " significantly" if objective == "runtime" else ""
-            print(f"\n{record.input}: nothing{how} beat the baseline, which is:\n{commands}")
-        elif len(commands) > _REPLAY_CHARACTERS:
-            print(
-                f"\n{record.input}: --json gives the {len(record.replay)} commands that replay it."
-            )
-        else:
-            print(f"\nTo replay {record.input}:\n{commands}")
-    if len(records) > _REPLAYS_SHOWN:
-        print(f"\n--json gives the commands for the other {len(records) - _REPLAYS_SHOWN}.")
+    if kept := [record.input for record in records if record.fell_back]:
+        how = " significantly" if objective.is_timed else ""
+        where = kept[0] if len(kept) == 1 else f"{len(kept)} inputs"
+        print(f"\nOn {where}, nothing{how} beat the baseline, so that is kept.")
 
 
 def features(
@@ -135,7 +122,7 @@ def features(
         Print one JSON record a line.
     """
     from grace.api.features import count_features
-    from grace.features import NAMES
+    from grace.ir.features import NAMES
 
     records = count_features(inputs, clang_flags=clang_flags, **asdict(options))
     for record in records:

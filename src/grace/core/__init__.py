@@ -1,0 +1,1 @@
+"""Frozen records, the gene catalogue, the table of reasons, and plumbing that all layers share."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".i", ".ii"})
 IR_SUFFIXES = frozenset({".ll", ".bc"})
+OUTPUT_SUFFIXES = (".o", ".s", ".ll", ".bc")
 _RESPONSE_DEPTH = 20
 
 # Options whose value is the next argument, from clang's Options.td.
@@ -23,23 +24,6 @@ _SIDE_OUTPUT = re.compile(
     r"-M[FTQ].*|-M(D|MD|P|V)|-Wp,-MM?D,.*|--write-(user-)?dependencies|--?serialize-diagnostics"
 )
 _LEVEL = re.compile(r"-O(\d*|[szg]|fast)")
-
-# What the route through `opt` would lose or break, by the reason given to users.
-_UNTUNABLE = {
-    "link-time optimisation": r"-flto(=.*)?|-ffat-lto-objects|-fthinlto-index=.*",
-    "sanitizer": r"-fsanitize(-coverage)?=.*",
-    "coverage or profiling": r"--?coverage|-ftest-coverage|-fcoverage-mapping|-pg?"
-    r"|-f(cs-|memory-|auto-)?profile(-arcs|-generate|-instr-.*|-use|-sample-use)?(=.*)?"
-    r"|-fxray-instrument|-finstrument-function.*|-fpseudo-probe-for-profiling",
-    "vector library": r"-fveclib=(?!none).*",
-    "compiler plug-in": r"-f(pass-)?plugin=.*|-load",
-    "embedded bitcode or command line": r"-fembed-bitcode(=.*)?"
-    r"|-[fg]record-(command-line|gcc-switches)",
-    "extra compiler output": r"--?save-temps(=.*)?|-fsave-optimization-record(=.*)?|-ftime-trace.*"
-    r"|-MJ.*|-gcodeview|-foptimization-record-file=.*|-fmodule-output(=.*)?",
-    "offloading": r"--(cuda-gpu|offload)-arch=.*|-fopenmp-targets=.*|-fsycl",
-    "no object file": r"-E|-S|-MM?|-fsyntax-only|-emit-llvm|-emit-ast|--analyze|--precompile|-###",
-}
 
 
 class Arguments:
@@ -121,18 +105,11 @@ def lto_mode(flags: Sequence[str]) -> str | None:
     return None if last == "-fno-lto" else "thin" if last == "-flto=thin" else "full"
 
 
-def untunable(flags: Sequence[str]) -> tuple[str, str] | None:
-    """The reason and the flag, where a compile with these flags cannot be tuned."""
-    words = list(flags)
-    if "-fno-lto" in words:
-        last = len(words) - words[::-1].index("-fno-lto")
-        words = [w for w in words[:last] if not w.startswith("-flto")] + words[last:]
-    for reason, pattern in _UNTUNABLE.items():
-        for word in words:
-            if re.fullmatch(pattern, word):
-                return reason, word
-    return None
-
-
 def suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
+
+
+def form_of(output: "str | os.PathLike[str]") -> str:
+    """What kind of file `output` is. A build may call its objects anything, such as x.lo."""
+    form = suffix(os.fspath(output))
+    return form if form in OUTPUT_SUFFIXES else ".o"

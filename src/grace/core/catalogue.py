@@ -15,18 +15,11 @@ import msgspec
 Tier = Literal["stable", "experimental", "unsound"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 Genes = tuple[str, ...]
-# What a sequence is for: an objective, or the size of a link-time-optimised image.
-Purpose = Literal["size", "instcount", "cycles", "runtime", "link"]
+# What options and specialised passes are for. An objective that has neither aim uses none of them.
+Aim = Literal["size", "speed"]
 OZ: Genes = ("default<Oz>",)
 O3: Genes = ("default<O3>",)
 LTO: Genes = ("lto<Oz>",)
-STANDARD: Mapping[Purpose, Genes] = {
-    "size": OZ,
-    "instcount": OZ,
-    "cycles": O3,
-    "runtime": O3,
-    "link": LTO,
-}
 MAX_LENGTH = 1000
 LEGACY_MAJOR = 10  # its opt takes passes as flags
 
@@ -44,7 +37,8 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     flag: str = ""
     spelled: dict[str, str] = {}
     aliases: tuple[str, ...] = ()
-    purposes: tuple[Purpose, ...] = ()
+    aims: tuple[Aim, ...] = ()
+    needs_whole_program: bool = False
 
     @property
     def is_option(self) -> bool:
@@ -53,9 +47,6 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_function_local(self) -> bool:
         return self.kind in ("function", "loop", "loop-mssa")
-
-    def serves(self, purpose: Purpose) -> bool:
-        return not self.purposes or purpose in self.purposes
 
     def spelling(self, major: int) -> str:
         reached = [release for release in self.spelled if int(release) <= major]
@@ -74,32 +65,20 @@ def genes() -> Mapping[str, Gene]:
         for name, entry in options.items():
             for_size, for_speed = entry.pop("values", []), entry.pop("speed", [])
             for value in dict.fromkeys([*for_size, *for_speed]):
-                purposes = ["size", "link"] * (value in for_size) + ["runtime"] * (
-                    value in for_speed
-                )
-                entries.append(
-                    {"name": f"-{name}={value}", "kind": kind, "purposes": purposes, **entry}
-                )
+                aims = ["size"] * (value in for_size) + ["speed"] * (value in for_speed)
+                entries.append({"name": f"-{name}={value}", "kind": kind, "aims": aims, **entry})
     return {gene.name: gene for gene in msgspec.convert(entries, list[Gene])}
 
 
-def default_level(purpose: Purpose) -> str:
-    """The -O level of a unit whose flags give none."""
-    return "O3" if STANDARD[purpose] == O3 else "Oz"
-
-
-def usable(major: int, tier: Tier, *, options: bool) -> Genes:
-    return usable_for("size" if options else "instcount", major, tier)
-
-
-def usable_for(purpose: Purpose, major: int, tier: Tier) -> Genes:
+def usable(aim: Aim | None, major: int, tier: Tier, *, whole_program: bool = False) -> Genes:
     return tuple(
         gene.name
         for gene in genes().values()
         if gene.since <= major <= gene.until
         and not (gene.is_option and major <= LEGACY_MAJOR)
         and TIERS.index(gene.tier) <= TIERS.index(tier)
-        and gene.serves(purpose)
+        and (not gene.aims or aim in gene.aims)
+        and (whole_program or not gene.needs_whole_program)
     )
 
 

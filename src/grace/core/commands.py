@@ -1,23 +1,33 @@
 """Runs a stock tool, and turns its failure into one line."""
 
+import logging
 import os
 import re
+import shlex
 import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from grace.core.errors import CommandFailed, ToolCrashed
 
 # A tool's own process group keeps Ctrl-C from spoiling the output that Ctrl-C asks for. A worker
 # sets this to None, so that its tools end with it.
 process_group: int | None = 0
 
-
-class CommandFailed(Exception):
-    """The message is the tool's own first error."""
+log = logging.getLogger(__name__)
 
 
-class ToolCrashed(CommandFailed):
-    """A signal ended the tool, which may be the machine's doing."""
+class Printed(NamedTuple):
+    """What a tool wrote to its two streams."""
+
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+    @property
+    def text(self) -> str:
+        return (self.stdout + self.stderr).decode(errors="replace")
 
 
 def first_error(output: str) -> str:
@@ -33,7 +43,9 @@ def python_environment() -> dict[str, str]:
 
 
 def run_tool(
-    arguments: Sequence[str | Path], directory: Path | None = None, timeout_s: float | None = None
+    arguments: Sequence[str | Path],
+    directory: str | Path | None = None,
+    timeout_s: float | None = None,
 ) -> str:
     """Return the tool's standard output."""
     return tool_output(arguments, directory, timeout_s)[0]
@@ -41,20 +53,32 @@ def run_tool(
 
 def tool_output(
     arguments: Sequence[str | Path],
-    directory: Path | None = None,
+    directory: str | Path | None = None,
     timeout_s: float | None = None,
     given: str = "",
 ) -> tuple[str, str]:
     """Return the tool's standard output and error. `given` is its standard input."""
+    printed = execute(arguments, directory, timeout_s, given.encode())
+    return printed.stdout.decode(errors="replace"), printed.stderr.decode(errors="replace")
+
+
+def execute(
+    arguments: Sequence[str | Path],
+    directory: str | Path | None = None,
+    timeout_s: float | None = None,
+    given: bytes = b"",
+) -> Printed:
+    """Run a tool to its end. Unless it succeeds, raise CommandFailed."""
     name = Path(arguments[0]).name
+    if log.isEnabledFor(logging.DEBUG):
+        where = f" (in {directory})" if directory else ""
+        log.debug("run%s: %s", where, shlex.join(map(str, arguments)))
     try:
         done = subprocess.run(
             arguments,
             cwd=directory,
             input=given,
             capture_output=True,
-            encoding="utf-8",
-            errors="replace",
             timeout=timeout_s,
             process_group=process_group,
         )
@@ -63,11 +87,13 @@ def tool_output(
     except OSError as error:
         raise CommandFailed(f"cannot run {name}: {error.strerror}: {error.filename}") from None
     if done.returncode:
-        raise failure_of(name, done.returncode, done.stderr)
-    return done.stdout, done.stderr
+        errors = done.stderr.decode(errors="replace")
+        log.debug("%s ended with status %d: %s", name, done.returncode, errors.strip())
+        raise _failure(name, done.returncode, errors)
+    return Printed(done.stdout, done.stderr)
 
 
-def failure_of(name: str, status: int, errors: str) -> CommandFailed:
+def _failure(name: str, status: int, errors: str) -> CommandFailed:
     cause = first_error(errors)
     if status > 0:
         return CommandFailed(cause or f"{name} exited with {status}")

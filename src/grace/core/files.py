@@ -34,6 +34,12 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def nearest(name: str, start: Path) -> Path | None:
+    """The file of that name in `start`, or in the closest folder above it."""
+    folder = start.absolute()
+    return next((f / name for f in (folder, *folder.parents) if (f / name).is_file()), None)
+
+
 def check_writable(path: Path) -> None:
     """Refuse an output before the long work that leads up to it."""
     existing = next(p for p in path.absolute().parents if p.exists())

@@ -2,6 +2,9 @@
 
 import msgspec
 
+from grace.core import reasons
+from grace.core.reasons import Reason
+
 
 class _Record(msgspec.Struct, frozen=True, tag=True, array_like=True):
     pass
@@ -45,4 +48,27 @@ class Skipped(_Record, frozen=True):
 
 
 Failure = Invalid | Crashed | TimedOut | OutOfMemory | Skipped
-Outcome = Measured | Failure
+
+
+class Disqualified(msgspec.Struct, frozen=True):
+    """A candidate that was to be timed could not be built, or did not behave."""
+
+    reason: Reason
+
+
+class Outpaced(msgspec.Struct, frozen=True):
+    """A timed candidate left the race too early to have a cost. That is no failure."""
+
+    reason: str = "no faster than the leaders"
+
+
+Outcome = Measured | Failure | Disqualified | Outpaced
+
+
+def reason_for(failure: Invalid | Crashed | TimedOut | OutOfMemory) -> Reason:
+    return {
+        Invalid: reasons.INVALID_RESULT,
+        Crashed: reasons.LLVM_CRASHED,
+        TimedOut: reasons.TRIAL_TIMED_OUT,
+        OutOfMemory: reasons.TRIAL_OUT_OF_MEMORY,
+    }[type(failure)]

@@ -1,7 +1,5 @@
 """What a worker can be asked about a module, and what it answers. All of it is plain data."""
 
-from typing import Literal
-
 import msgspec
 
 from grace.core.outcome import Failure, Measured
@@ -9,27 +7,10 @@ from grace.core.outcome import Failure, Measured
 # Raise it when a worker would answer an old question differently: it keys the cache.
 WORKER_REVISION = 1
 HELD_BACK = b""  # sent in place of an answer that will follow later
-Objective = Literal["size", "instcount", "cycles", "runtime"]
-# These measure an object file, with its links and frames. The paper's two measure IR.
-OBJECT_OBJECTIVES: tuple[Objective, ...] = ("size", "runtime")
 
 
 class _Record(msgspec.Struct, frozen=True, tag=True, array_like=True):
     pass
-
-
-class Measure(_Record, frozen=True):
-    """Run `stages` in turn, each on a copy of the last one's result, and take the cost.
-
-    With `exact`, run them as `opt` would instead: at once, on a freshly parsed module.
-    """
-
-    objective: Objective
-    opt_options: tuple[str, ...]
-    stages: tuple[str, ...]
-    codegen_options: tuple[str, ...] = ()
-    exact: bool = False
-    per_function: bool = False
 
 
 class StackLimit(msgspec.Struct, frozen=True, array_like=True):
@@ -58,25 +39,49 @@ class Conditions(msgspec.Struct, frozen=True, array_like=True):
 PLAIN = Conditions()
 
 
-class MeasureUnder(Measure, frozen=True):
-    """A record of its own, so that a plain `Measure` keeps the cache key of stored runs."""
+class OptRun(msgspec.Struct, frozen=True, array_like=True):
+    """A pipeline, and the LLVM options that hold for it alone."""
 
+    options: tuple[str, ...]
+    passes: str
+
+
+class Measure(_Record, frozen=True):
+    """Run `stages` in turn, each on a copy of the last one's result, and take the cost.
+
+    With `exact`, run them as `opt` would instead: at once, on a freshly parsed module. The
+    `tail_runs` follow, and give each function its own passes. `in_process` spares LLVM 10 its
+    `opt`, for the many trials of training.
+    """
+
+    objective: str
+    opt_options: tuple[str, ...]
+    stages: tuple[str, ...]
+    codegen_options: tuple[str, ...] = ()
+    exact: bool = False
+    per_function: bool = False
     conditions: Conditions = PLAIN
+    in_process: bool = False
+    tail_runs: tuple[OptRun, ...] = ()
 
-
-class MeasureInProcess(MeasureUnder, frozen=True):
-    """An instruction count on LLVM 10 without its `opt`, for the many trials of training."""
-
-
-def conditions_of(query: Measure) -> Conditions:
-    return query.conditions if isinstance(query, MeasureUnder) else PLAIN
+    def stored_form(self) -> tuple[object, ...]:
+        """What keys its answer. Stored training runs hold these very tags and fields."""
+        fields = msgspec.structs.astuple(self)[:6]
+        if self.tail_runs:
+            return "MeasureWithTails", *fields, self.conditions, self.tail_runs
+        if self.in_process:
+            return "MeasureInProcess", *fields, self.conditions
+        if self.conditions != PLAIN:
+            return "MeasureUnder", *fields, self.conditions
+        return "Measure", *fields
 
 
 class Audit(_Record, frozen=True):
     """Check that `tuned` may stand in for the module, and count its instructions."""
 
-    objective: Objective
+    objective: str
     tuned: bytes
+    counts_debug: bool = False
 
 
 class Survey(_Record, frozen=True):
@@ -143,22 +148,13 @@ class CpuTime(_Record, frozen=True):
     seconds: float
 
 
-class Job(msgspec.Struct, frozen=True, array_like=True):
+class Request(msgspec.Struct, frozen=True, array_like=True):
+    """A module, and all that a worker is asked about it at once."""
+
     digest: str
     data: bytes
     queries: "list[Query]"
 
 
-Query = (
-    Measure
-    | MeasureUnder
-    | MeasureInProcess
-    | Audit
-    | Survey
-    | CountFeatures
-    | Slice
-    | Fingerprint
-    | Shingle
-    | ReadClock
-)
+Query = Measure | Audit | Survey | CountFeatures | Slice | Fingerprint | Shingle | ReadClock
 Answer = Measured | Facts | Features | Slices | Digest | Shingles | CpuTime | Failure

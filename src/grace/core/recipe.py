@@ -1,4 +1,4 @@
-"""How to turn a module into its tuned form with stock `opt`.
+"""A recipe: all that GRACE decides for one module. It is what is tried, locked and replayed.
 
 A per-function choice takes one `opt` run for each tail. LLVM 18 and 19 cannot run a pass on one
 function, so `forceattrs` masks the others with optnone and restores them afterwards.
@@ -10,6 +10,7 @@ import msgspec
 
 from grace.core import pipeline
 from grace.core.catalogue import Genes
+from grace.core.queries import OptRun
 
 MASKING_ATTRIBUTES = ("optnone", "noinline", "minsize", "optsize", "alwaysinline", "optdebug")
 _MASK = frozenset({"optnone", "noinline"})
@@ -21,6 +22,9 @@ class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     genes: Genes
     functions: dict[str, str]
 
+    def __hash__(self) -> int:
+        return hash((self.genes, frozenset(self.functions)))
+
 
 class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Run `genes` on the module, then each tail on its own functions."""
@@ -28,26 +32,45 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     genes: Genes
     tails: tuple[Tail, ...] = ()
 
-    def opt_runs(self, major: int, needs_lowering: bool) -> list[list[str]]:
-        """The flags of each `opt` run, whose output is the next one's input."""
-        options = list(pipeline.options_of(self.genes, "opt"))
-        stem = pipeline.pipeline_text(self.genes, major, needs_lowering)
+    def __str__(self) -> str:
+        tails = (
+            f"[{len(tail.functions)} functions: {' '.join(tail.genes)}]" for tail in self.tails
+        )
+        return " ".join((*self.genes, *tails)) or "no passes"
+
+    @property
+    def all_genes(self) -> Genes:
+        return self.genes + tuple(gene for tail in self.tails for gene in tail.genes)
+
+    @property
+    def codegen_options(self) -> tuple[str, ...]:
+        return pipeline.options_of(self.genes, "codegen")
+
+    def tail_runs(self, major: int) -> tuple[OptRun, ...]:
+        """A run for each tail with the other functions masked, and one that restores them all."""
         active = [tail for tail in self.tails if tail.genes]
-        if not active:
-            return [[*options, *pipeline.opt_flags(stem, major)]]
         runs = []
         masked: list[Tail] = []
-        for tail in [*active, None]:
+        for tail in [*active, None] if active else ():
             others = [other for other in self.tails if tail and other is not tail]
-            flags = [
+            flags = (
                 *_force((other for other in others if other not in masked), mask=True),
                 *_force((other for other in masked if other not in others), mask=False),
-            ]
+            )
             passes = ["forceattrs", *([pipeline.passes_text(tail.genes, major)] if tail else [])]
-            runs.append([*options, *flags, f"-passes={','.join(passes)}"])
+            runs.append(OptRun(flags, ",".join(passes)))
             masked = others
+        return tuple(runs)
+
+    def opt_runs(self, major: int, needs_lowering: bool) -> list[list[str]]:
+        """The flags of each `opt` run, whose output is the next one's input."""
+        options = pipeline.options_of(self.genes, "opt")
         # A standard pipeline runs forceattrs too, so the stem cannot share a run with the masks.
-        return [[*options, f"-passes={stem}"], *runs]
+        stem = OptRun((), pipeline.pipeline_text(self.genes, major, needs_lowering))
+        return [
+            [*options, *run.options, *pipeline.opt_flags(run.passes, major)]
+            for run in (stem, *self.tail_runs(major))
+        ]
 
 
 class Candidate(msgspec.Struct, frozen=True):

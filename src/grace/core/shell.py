@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import logging
 import os
 import re
 import shlex
@@ -14,6 +15,8 @@ from collections.abc import Mapping
 from typing import IO, NamedTuple
 
 _TAIL_BYTES = 2000
+
+log = logging.getLogger(__name__)
 
 
 class Finished(NamedTuple):
@@ -43,6 +46,7 @@ def fill(command: str, paths: Mapping[str, str]) -> str:
 def run_shell(
     command: str, environment: Mapping[str, str] | None = None, timeout_s: float | None = None
 ) -> Finished:
+    log.debug("run: %s", command)
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -58,7 +62,10 @@ def run_shell(
         seconds = time.perf_counter() - start
         output.seek(0)
         digest = hashlib.file_digest(output, "sha256").digest()
-        return Finished(status, seconds, f"{_tail(output)}\n{_tail(errors)}".strip(), digest)
+        done = Finished(status, seconds, f"{_tail(output)}\n{_tail(errors)}".strip(), digest)
+    if status != 0:
+        log.debug("it %s", done.describe())
+    return done
 
 
 def _wait(process: subprocess.Popen[bytes], timeout_s: float | None) -> int | None:

@@ -1,4 +1,4 @@
-"""The one question that search asks: what does this sequence cost on this program?"""
+"""The one question that search asks: what does this recipe cost on this program?"""
 
 import hashlib
 import time
@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
 
-import msgspec
-
 from grace.core.catalogue import Genes
 from grace.core.outcome import Outcome
 from grace.core.queries import Facts
+from grace.core.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +32,41 @@ class Program:
     facts: Facts
 
 
-class Trial(msgspec.Struct, frozen=True):
-    """At each of the `cuts` the module is copied, so trials can share the work before it.
+@dataclass(slots=True, init=False, unsafe_hash=True)
+class Trial:
+    """A recipe to measure on a program. Bare `genes` stand for the recipe that has nothing else.
+
+    At each of the `cuts` the module is copied, so trials can share the work before it.
 
     A copy can shift a cost slightly. The cuts belong to the trial so that its outcome depends on
     nothing else; an `exact` trial makes no copy and gives what stock `opt` gives.
     """
 
     program: Program
-    genes: Genes
-    cuts: tuple[int, ...] = ()
-    exact: bool = False
-    per_function: bool = False
+    recipe: Recipe
+    cuts: tuple[int, ...]
+    exact: bool
+    per_function: bool
+
+    def __init__(
+        self,
+        program: Program,
+        genes: Genes = (),
+        cuts: tuple[int, ...] = (),
+        exact: bool = False,
+        per_function: bool = False,
+        *,
+        recipe: Recipe | None = None,
+    ) -> None:
+        self.program = program
+        self.recipe = recipe or Recipe(genes)
+        self.cuts = cuts
+        self.exact = exact
+        self.per_function = per_function
+
+    @property
+    def genes(self) -> Genes:
+        return self.recipe.genes
 
 
 class Evaluator(Protocol):
@@ -58,6 +80,17 @@ class Stop:
 
     deadline: float = float("inf")
     events: tuple[Event, ...] = ()
+
+    @property
+    def has_deadline(self) -> bool:
+        return self.deadline != float("inf")
+
+    @property
+    def seconds_left(self) -> float | None:
+        return max(self.deadline - time.monotonic(), 0) if self.has_deadline else None
+
+    def until(self, deadline: float) -> "Stop":
+        return Stop(deadline, self.events)
 
     def reached(self) -> bool:
         return time.monotonic() >= self.deadline or any(map(Event.is_set, self.events))

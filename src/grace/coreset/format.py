@@ -5,17 +5,15 @@ from typing import Annotated
 
 import msgspec
 
-from grace.config import suggestion
 from grace.core import catalogue
 from grace.core.catalogue import Genes
-from grace.core.errors import UsageError
+from grace.core.errors import UsageError, suggestion
 from grace.core.files import read_json, write_json
-from grace.core.queries import Objective
 
 FORMAT = 1
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+class CoresetEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     """The figures are percentages, over the sequence's cluster or, with none, the whole corpus.
 
     `added` is what the sequence gains on the whole corpus beyond those before it.
@@ -48,11 +46,11 @@ class Training(msgspec.Struct, frozen=True):
 
 class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-    objective: Objective | None = None
+    objective: str | None = None
     target: str | None = None
     training: Training | None = None
     imported_from: str | None = None
-    sequences: Annotated[list[Entry], msgspec.Meta(min_length=1)]
+    sequences: Annotated[list[CoresetEntry], msgspec.Meta(min_length=1)]
 
 
 def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:

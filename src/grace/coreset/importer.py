@@ -8,7 +8,7 @@ from pathlib import Path
 from grace.core import catalogue, pipeline
 from grace.core.errors import UsageError
 from grace.core.files import read_text
-from grace.coreset.format import Coreset, Entry
+from grace.coreset.format import Coreset, CoresetEntry
 
 # A name, with its parameters in angle brackets; one followed by "(" is an adaptor.
 _TOKEN = re.compile(r"([^\s,()<>'\"\[\]]+(?:<[^<>]*>)?)(\s*\()?")
@@ -42,7 +42,7 @@ def import_sequences(
             raise UsageError(f"{path}:{number}: {catalogue.too_long(max_length)}")
         dropped.update(name for name in names if name not in _spellings())
         if genes:
-            entries.append(Entry(catalogue.normal(genes)))
+            entries.append(CoresetEntry(catalogue.normal(genes)))
     if not entries:
         raise UsageError(f"{path}: holds no pass sequence")
     return Coreset(imported_from=path.name, sequences=entries), dropped

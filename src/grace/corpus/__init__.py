@@ -1,0 +1,1 @@
+"""Corpora: fetching packages, compiling them into modules, and the index of a corpus folder."""

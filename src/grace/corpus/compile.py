@@ -4,17 +4,19 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from grace import routes
 from grace.core import arguments
 from grace.core.commands import run_tool
+from grace.core.compilation import Compilation
 from grace.core.errors import UsageError
 from grace.core.scratch import scratch_folder
-from grace.toolchain.clang import Unit
+from grace.toolchain.model import Toolchain
 
 _TIMEOUT_S = 600
 
 
 @dataclass(frozen=True)
-class Kind:
+class ModuleKind:
     """An -O level, or None for the unit's own; whether LLVM's passes have run already; and
     whether there is debug information."""
 
@@ -23,7 +25,7 @@ class Kind:
     debug: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> "Kind":
+    def parse(cls, text: str) -> "ModuleKind":
         found = re.fullmatch(r"-?o([0-3sz])(-g)?(-optimi[sz]ed)?", text.strip().lower())
         if not found:
             raise UsageError(
@@ -31,19 +33,19 @@ class Kind:
             )
         return cls(f"O{found[1]}", optimised=bool(found[3]), debug=bool(found[2]))
 
-    def level_for(self, unit: Unit) -> str:
+    def level_for(self, unit: Compilation) -> str:
         return self.level or arguments.level(unit.flags) or "Oz"
 
 
-def compile_module(clang: str, unit: Unit, kind: Kind) -> bytes:
+def compile_module(toolchain: Toolchain, unit: Compilation, kind: ModuleKind) -> bytes:
     debug = ("-g", "-fdebug-compilation-dir", ".") if kind.debug else ("-g0",)
     unit = unit.with_flags(f"-{kind.level_for(unit)}", "-w", *debug, "-fno-lto")
     # -O0 would mark every function optnone, which leaves nothing to learn from.
     unit = unit.with_flags("-Xclang", "-disable-O0-optnone")
     with scratch_folder() as scratch:
-        output = f"{scratch}/module.bc"
-        command = (
-            unit.plain(clang, output, ".bc") if kind.optimised else unit.front_end(clang, output)
+        route = routes.of_file(unit, toolchain)
+        [command], output = route.extract(f"{scratch}/module")
+        run_tool(
+            route.plain(output, ".bc") if kind.optimised else command, unit.directory, _TIMEOUT_S
         )
-        run_tool(command, unit.directory, _TIMEOUT_S)
         return Path(output).read_bytes()

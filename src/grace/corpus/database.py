@@ -9,25 +9,25 @@ from pathlib import Path
 import msgspec
 
 from grace.core import arguments
+from grace.core.compilation import Compilation
 from grace.core.errors import UsageError
 from grace.core.files import read_json
-from grace.toolchain.clang import Unit
 
 _LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "grace-cc"})
 _CROSS_COMPILER = re.compile(r"(\w+-[\w.-]+)-(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[\d.]+)?")
 
 
-class _Entry(msgspec.Struct):
+class _DatabaseEntry(msgspec.Struct):
     directory: str
     file: str
     command: str | None = None
     arguments: list[str] | None = None
 
 
-def read_database(path: Path) -> list[Unit]:
+def read_database(path: Path) -> list[Compilation]:
     """The C and C++ compiles in `path`. A compile listed twice comes back once."""
     units = []
-    for entry in read_json(path, list[_Entry], "compilation database"):
+    for entry in read_json(path, list[_DatabaseEntry], "compilation database"):
         if arguments.suffix(entry.file) not in arguments.SOURCE_SUFFIXES:
             continue
         try:
@@ -37,7 +37,7 @@ def read_database(path: Path) -> list[Unit]:
     return list(dict.fromkeys(units))
 
 
-def _unit(entry: _Entry, directory: Path) -> Unit:
+def _unit(entry: _DatabaseEntry, directory: Path) -> Compilation:
     words = entry.arguments or shlex.split(entry.command or "")
     if len(words) > 1 and (Path(words[0]).name, words[1]) == ("grace", "cc"):
         words = words[2:]
@@ -49,7 +49,7 @@ def _unit(entry: _Entry, directory: Path) -> Unit:
     wanted = os.path.normpath(directory / entry.file)
     spellings = (name for name in parsed.inputs if os.path.normpath(directory / name) == wanted)
     flags = (*_implied_flags(Path(words[0]).name), *parsed.flags)
-    return Unit(next(spellings, entry.file), flags, Path(os.path.normpath(directory)))
+    return Compilation(next(spellings, entry.file), flags, Path(os.path.normpath(directory)))
 
 
 def _implied_flags(compiler: str) -> list[str]:
@@ -60,7 +60,7 @@ def _implied_flags(compiler: str) -> list[str]:
     return flags
 
 
-def relative_names(units: list[Unit]) -> list[Path]:
+def relative_names(units: list[Compilation]) -> list[Path]:
     """Each unit's path from the deepest folder that holds them all."""
     files = [Path(os.path.normpath(unit.path)) for unit in units]
     root = os.path.commonpath([file.parent for file in files]) if files else ""

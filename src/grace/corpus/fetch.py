@@ -8,8 +8,8 @@ from pathlib import Path
 import requests
 from pypi_simple import NoSuchProjectError, PyPISimple
 
-from grace.core.commands import CommandFailed, run_tool
-from grace.core.errors import InputError
+from grace.core.commands import run_tool
+from grace.core.errors import CommandFailed, InputError
 from grace.core.files import write_atomically
 from grace.core.folders import data_dir
 from grace.core.scratch import scratch_folder

@@ -14,7 +14,7 @@ FORMAT = 1
 FILE_NAME = "corpus.json"
 
 
-class Module(msgspec.Struct, frozen=True):
+class CorpusModule(msgspec.Struct, frozen=True):
     # Slices are written under this name, so it must stay inside the folder.
     path: Annotated[str, msgspec.Meta(pattern=r"^(?!/)(?!(.*/)?\.\./)")]
     package: str
@@ -28,7 +28,7 @@ class Module(msgspec.Struct, frozen=True):
         return self.level + "-g" * self.debug + "-optimised" * self.optimised
 
 
-class Failure(msgspec.Struct, frozen=True):
+class CorpusFailure(msgspec.Struct, frozen=True):
     unit: str
     reason: str
 
@@ -37,9 +37,9 @@ class Index(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     llvm: str = ""
     commands: list[str] = []
-    modules: list[Module]
+    modules: list[CorpusModule]
     duplicates: int = 0
-    failures: list[Failure] = []
+    failures: list[CorpusFailure] = []
 
 
 def write_index(folder: Path, index: Index) -> None:
@@ -54,10 +54,10 @@ def read_index(folder: Path) -> Index:
         raise UsageError(f"{folder}: no such folder")
     files = sorted(p for p in folder.rglob("*") if p.suffix.lower() in arguments.IR_SUFFIXES)
     paths = [path.relative_to(folder) for path in files]
-    return Index(modules=[Module(path.as_posix(), path.parent.as_posix()) for path in paths])
+    return Index(modules=[CorpusModule(path.as_posix(), path.parent.as_posix()) for path in paths])
 
 
-def read_module(folder: Path, module: Module) -> Source:
+def read_module(folder: Path, module: CorpusModule) -> Source:
     path = folder / module.path
     try:
         return Source(str(path), ir_bytes(path.read_bytes()))

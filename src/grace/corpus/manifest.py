@@ -6,9 +6,9 @@ from typing import Annotated
 
 import msgspec
 
+from grace.core.compilation import Compilation
 from grace.core.errors import UsageError
 from grace.core.files import read_json
-from grace.toolchain.clang import Unit
 
 _Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+~-]*$")]
 
@@ -34,12 +34,12 @@ def read_manifest(path: Path) -> list[Package]:
     return packages
 
 
-def package_units(package: Package, sources: Path, manifest: Path) -> list[Unit]:
+def package_units(package: Package, sources: Path, manifest: Path) -> list[Compilation]:
     stubs = str(manifest.absolute().parent / "stubs")
     flags = tuple(flag.replace("{stubs}", stubs) for flag in package.flags)
     files = sorted({path for pattern in package.globs for path in sources.glob(pattern)})
     return [
-        Unit(str(path.relative_to(sources)), flags, sources)
+        Compilation(str(path.relative_to(sources)), flags, sources)
         for path in files
         if not any(fnmatch.fnmatch(path.name, pattern) for pattern in package.exclude)
     ]

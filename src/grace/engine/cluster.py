@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Terms:
+class _Commission:
     """What one run asks of each Dask worker."""
 
     version: str
@@ -48,11 +48,11 @@ class _Terms:
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
-_pools: dict[_Terms, LocalPool] = {}
+_pools: dict[_Commission, LocalPool] = {}
 _pools_lock = threading.Lock()
 
 
-def _pool(terms: _Terms, slots: int) -> LocalPool:
+def _pool(terms: _Commission, slots: int) -> LocalPool:
     """On a Dask worker: the run's pool. GRACE_LLVM there picks among its toolchains."""
     with _pools_lock:
         if terms not in _pools:
@@ -66,7 +66,7 @@ def _pool(terms: _Terms, slots: int) -> LocalPool:
         return _pools[terms]
 
 
-def _objection(terms: _Terms, dask_worker: Any) -> str | None:
+def _objection(terms: _Commission, dask_worker: Any) -> str | None:
     try:
         _pool(terms, dask_worker.state.nthreads)
     except UsageError as error:
@@ -74,13 +74,13 @@ def _objection(terms: _Terms, dask_worker: Any) -> str | None:
     return None
 
 
-def _release(terms: _Terms) -> None:
+def _release(terms: _Commission) -> None:
     with _pools_lock:
         if pool := _pools.pop(terms, None):
             pool.close()
 
 
-def _answer(terms: _Terms, data: bytes, queries: bytes) -> bytes:
+def _answer(terms: _Commission, data: bytes, queries: bytes) -> bytes:
     pool = _pool(terms, distributed.get_worker().state.nthreads)
     batch = (Source("", data), msgspec.msgpack.decode(queries, type=list[Query]))
     return msgspec.msgpack.encode(next(pool.run([batch], Stop())))
@@ -92,9 +92,9 @@ def _when_settled(future: Any) -> threading.Event:
     return settled
 
 
-class Cluster:
+class DaskCluster:
     def __init__(self, address: str, toolchain: Toolchain, limits: Limits) -> None:
-        self._terms = _Terms(toolchain.version, limits)
+        self._terms = _Commission(toolchain.version, limits)
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._modules: weakref.WeakKeyDictionary[Source, Any] = weakref.WeakKeyDictionary()

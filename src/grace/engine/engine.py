@@ -5,28 +5,24 @@ import hashlib
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from typing import Self, TypeVar, cast
+from typing import Self, TypeVar
 
 import msgspec
 
-from grace.core import pipeline
 from grace.core.errors import InputError
-from grace.core.outcome import Crashed, Failure, Outcome, OutOfMemory, Skipped, TimedOut
+from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut
 from grace.core.queries import (
-    PLAIN,
     WORKER_REVISION,
     Answer,
-    Conditions,
+    CountFeatures,
     CpuTime,
     Facts,
+    Features,
     Measure,
-    MeasureInProcess,
-    MeasureUnder,
-    Objective,
     Query,
     Survey,
 )
-from grace.core.trial import NEVER, Program, Source, Stop, Trial
+from grace.core.trial import NEVER, Program, Source, Stop
 from grace.engine.cache import Cache
 from grace.engine.pool import Backend
 from grace.toolchain.model import Toolchain
@@ -68,11 +64,13 @@ class Engine:
                 self._clients -= 1
 
     def _key(self, digest: str, question: object) -> bytes:
+        if isinstance(question, Measure):
+            question = question.stored_form()
         # The module's digest leads, so that its rows lie together in the index.
         whole = hashlib.sha256(_encode((self._salt, digest, question))).digest()
         return bytes.fromhex(digest[:8]) + whole[:16]
 
-    def recall(self, source: Source, question: object, shape: type[T] = int) -> T | None:  # type: ignore[assignment]
+    def recall(self, source: Source, question: object, shape: type[T]) -> T | None:
         """What `remember` stored: something that stock tools measured, outside the workers."""
         stored = self._cache.get([self._key(source.digest, question)])
         with contextlib.suppress(msgspec.DecodeError, TypeError):
@@ -137,18 +135,15 @@ class Engine:
             reason = f"damaged bitcode, or bitcode from a newer LLVM ({reason})"
         return InputError(f"{source.name}: {reason}")
 
-    def evaluator(
-        self, objective: Objective, stop: Stop = NEVER, conditions: Conditions = PLAIN
-    ) -> "EngineEvaluator":
-        return EngineEvaluator(self, objective, stop, conditions)
-
-    def training_evaluator(
-        self, objective: Objective, conditions: Conditions = PLAIN
-    ) -> "EngineEvaluator":
-        """On LLVM 10 too it runs passes in-process, where tuning starts an `opt` for each trial."""
-        is_legacy = self.toolchain.library and not self.toolchain.runs_passes_in_process
-        record = MeasureInProcess if is_legacy else MeasureUnder
-        return EngineEvaluator(self, objective, NEVER, conditions, record)
+    def features(self, programs: Sequence[Program]) -> list[tuple[int, ...]]:
+        """Each program's Autophase features."""
+        features = []
+        answers = self.ask([(program.source, CountFeatures()) for program in programs])
+        for program, answer in zip(programs, answers, strict=True):
+            if not isinstance(answer, Features):
+                raise self.refusal(program.source, answer)
+            features.append(answer.values)
+        return features
 
 
 def _by_prefix(queries: dict[bytes, Query]) -> list[tuple[bytes, Query]]:
@@ -162,48 +157,3 @@ def _by_prefix(queries: dict[bytes, Query]) -> list[tuple[bytes, Query]]:
         return [first_seen.setdefault(steps[: n + 1], len(first_seen)) for n in range(len(steps))]
 
     return sorted(queries.items(), key=place)
-
-
-class EngineEvaluator:
-    def __init__(
-        self,
-        engine: Engine,
-        objective: Objective,
-        stop: Stop,
-        conditions: Conditions = PLAIN,
-        record: type[MeasureUnder] = MeasureUnder,
-    ) -> None:
-        self._record = record
-        self._conditions = conditions
-        self._engine = engine
-        self._objective = objective
-        self._stop = stop
-
-    def measure(self, trials: Sequence[Trial]) -> list[Outcome]:
-        # Training asks for the same sequences on many programs; each is spelt once.
-        spelt: dict[object, Measure] = {}
-        questions = []
-        for t in trials:
-            key = (t.genes, t.cuts, t.exact, t.per_function, t.program.facts.needs_lowering)
-            if key not in spelt:
-                spelt[key] = self._query(t)
-            questions.append((t.program.source, spelt[key]))
-        answers = self._engine.ask(questions, self._stop)
-        return cast(list[Outcome], answers)
-
-    def _query(self, trial: Trial) -> Measure:
-        genes, major = trial.genes, self._engine.toolchain.major
-        lowering = pipeline.lowering_text(genes, trial.program.facts.needs_lowering)
-        bounds = zip((0, *trial.cuts), (*trial.cuts, len(genes)), strict=True)
-        stages = [lowering, *(pipeline.passes_text(genes[a:b], major) for a, b in bounds)]
-        query = Measure(
-            self._objective,
-            pipeline.options_of(genes, "opt"),
-            tuple(filter(None, stages)),
-            pipeline.options_of(genes, "codegen"),
-            trial.exact,
-            trial.per_function,
-        )
-        if self._conditions == PLAIN and self._record is MeasureUnder:
-            return query
-        return self._record(**msgspec.structs.asdict(query), conditions=self._conditions)

@@ -1,6 +1,7 @@
 """One worker process, seen from its parent: started on demand, and again after each death."""
 
 import contextlib
+import logging
 import os
 import signal
 import socket
@@ -16,7 +17,7 @@ import msgspec
 from grace.core.commands import first_error, python_environment
 from grace.core.errors import ToolchainError
 from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut
-from grace.core.queries import HELD_BACK, Answer, Job, Query
+from grace.core.queries import HELD_BACK, Answer, Query, Request
 from grace.core.trial import Source, Stop
 from grace.toolchain.model import Toolchain
 
@@ -25,6 +26,8 @@ _STOP_POLL_S = 0.05
 _START_TIMEOUT_S = 120
 _MEMORY_SIGNS = ("out of memory", "bad_alloc", "MemoryError", "Allocation failed")
 _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ class _Process:
     def last_words(self) -> str:
         size = os.fstat(self._errors.fileno()).st_size
         tail = os.pread(self._errors.fileno(), 4096, max(0, size - 4096))
-        return first_error(tail.decode(errors="replace"))
+        log.debug("a worker ended, having printed: %s", text := tail.decode(errors="replace"))
+        return first_error(text)
 
     def kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -100,26 +104,28 @@ class Worker:
         suspects = 0  # queries to put one by one, since a death among them lost the others' answers
         while len(answers) < len(queries) and not stop.reached():
             start = len(answers)
-            job = Job(source.digest, source.data, queries[start : start + 1 if suspects else None])
+            request = Request(
+                source.digest, source.data, queries[start : start + 1 if suspects else None]
+            )
             suspects = max(0, suspects - 1)
-            if failure := self._attempt(job, answers, stop):
+            if failure := self._attempt(request, answers, stop):
                 self.close()
-                if self._held_back and len(job.queries) > 1:
+                if self._held_back and len(request.queries) > 1:
                     suspects = self._held_back + 1
                 else:
                     answers.append(failure)
         return answers + [Skipped()] * (len(queries) - len(answers))
 
-    def _attempt(self, job: Job, answers: list[Answer], stop: Stop) -> Failure | None:
+    def _attempt(self, request: Request, answers: list[Answer], stop: Stop) -> Failure | None:
         if self._process and self._process.popen.poll() is not None:
             self.close()  # it died while idle, which is no trial's fault
         self._held_back = 0
-        seconds = self._limits.seconds_for(job.data)
+        seconds = self._limits.seconds_for(request.data)
         try:
             self._process = self._process or _Process(self._toolchain, self._limits)
             connection = self._process.connection
-            connection.send_bytes(msgspec.msgpack.encode(job))
-            remaining = len(job.queries)
+            connection.send_bytes(msgspec.msgpack.encode(request))
+            remaining = len(request.queries)
             while remaining:
                 limit = time.monotonic() + seconds
                 while not connection.poll(min(_STOP_POLL_S, self._limits.trial_seconds)):

@@ -1,0 +1,1 @@
+"""The one door to libLLVM, and typed handles on what lies behind it. Only workers open it."""

@@ -1,37 +1,82 @@
-"""The `size` objective during search: bytes of an object generated in-process."""
+"""The `size` objective: `text + data` of the object, against the user's own clang command."""
 
-from grace.core import stack
-from grace.core.queries import PLAIN, Conditions
+from grace.core import catalogue, stack
+from grace.core.commands import execute
+from grace.core.queries import Conditions, Measure
+from grace.ir.contract import internalise_all_but
+from grace.ir.text import Text
 from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context, Module, Rejected
 from grace.llvm.symbols import symbol_sizes
-from grace.objectives.contract import internalise_all_but
 from grace.objectives.memo import Memo
+from grace.objectives.objective import Meter, Objective, Reading, Shipment, Untuned
+from grace.toolchain.model import Toolchain
 from grace.toolchain.objects import object_size
 
 
-class SizeMeter:
-    def __init__(self, llvm_size: str) -> None:
-        self._llvm_size = llvm_size
+class SizeMeter(Meter):
+    """Bytes of an object that is generated for the purpose, without many of clang's settings."""
+
+    def __init__(self, toolchain: Toolchain) -> None:
+        super().__init__(toolchain)
+        self._llvm_size = str(toolchain.find("llvm-size") or "llvm-size")
         self._memo = Memo()
-
-    def total(
-        self, module: Module, options: tuple[str, ...], conditions: Conditions = PLAIN
-    ) -> int:
-        bitcode = module.bitcode()
-        return self._memo.cost(
-            (bitcode, options, conditions),
-            lambda: self._size(_generate(module, bitcode, options, conditions), conditions),
-        )
-
-    def by_symbol(
-        self, module: Module, options: tuple[str, ...], conditions: Conditions = PLAIN
-    ) -> tuple[int, dict[str, int]]:
-        data = _generate(module, module.bitcode(), options, conditions)
-        return self._size(data, conditions), symbol_sizes(module.llvm, data)
 
     def _size(self, data: bytes, conditions: Conditions) -> int:
         return object_size(data, self._llvm_size, linked=conditions.linked)
+
+    def read(self, module: Module, query: Measure, untuned: Untuned) -> Reading:
+        question = (module.bitcode(), query.codegen_options, query.conditions)
+        if not query.per_function:
+            return Reading(
+                self._memo.cost(
+                    question, lambda: self._size(_generate(module, *question), query.conditions)
+                )
+            )
+        data = _generate(module, *question)
+        sizes = symbol_sizes(module.llvm, data)
+        # Mach-O puts an underscore before every name.
+        prefix = "_" if "-apple-" in module.triple else ""
+        names = map(module.name, module.definitions())
+        functions = {name: sizes.get(prefix + name, 0) for name in names}
+        return Reading(self._size(data, query.conditions), functions)
+
+    def read_text(self, text: Text, query: Measure) -> Reading:
+        """It takes no account of the link or the stack; the winner is held to both as it ships."""
+        from grace.toolchain.image import read_image  # its import would slow every worker's start
+
+        relocation = "pic" if '"PIC Level"' in text.text else "static"
+        flags = ["-filetype=obj", f"-relocation-model={relocation}", *query.codegen_options]
+        data = execute([self.toolchain.tool("llc"), *flags], given=text.text.encode()).stdout
+        sizes = read_image(data, self._llvm_size).functions if query.per_function else {}
+        return Reading(self._size(data, query.conditions), sizes)
+
+
+class Size(Objective):
+    name = "size"
+    measure = "bytes"
+    baseline_name = "clang -Oz"
+    standard = catalogue.OZ
+    level = "Oz"
+    aim = "size"
+    meter = SizeMeter
+    tools = ("llvm-size",)
+    measures_object = True
+    prices_functions = True
+    trial_overhead = 1.5
+
+    def coreset_name(self, triple: str, major: int | None) -> str:
+        # Targets with no coreset of their own get the one that did better on held-out packages.
+        is_small = triple.startswith(("thumb", "arm", "riscv", "wasm")) and "arm64" not in triple
+        return "size-thumb" if is_small else "size-x86-64"
+
+    def shipped_cost(self, shipment: Shipment) -> int:
+        data = shipment.file(".o").read_bytes()
+        if shipment.needed is None:
+            return object_size(data, shipment.toolchain.tool("llvm-size"))
+        from grace.toolchain.image import Sections  # its import would slow every compile
+
+        return Sections(data).surviving_bytes(shipment.needed)
 
 
 def _generate(

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from grace.cc.session import Served
 from grace.core import arguments
-from grace.core.commands import CommandFailed, tool_output
+from grace.core.commands import tool_output
+from grace.core.errors import CommandFailed
 from grace.project.build import Build
 from grace.project.units import route_of
 
 
 def advise(build: Build) -> list[str]:
-    compiles = [*build.of_kind("size"), *build.of_kind("prelink")]
+    compiles = [*build.compiles, *build.lto_compiles]
     links = " ".join(flag for flags in build.links.values() for flag in flags)
     return list(_advice(max(compiles, key=lambda unit: unit.seconds), links)) if compiles else []
 
@@ -18,11 +19,11 @@ def advise(build: Build) -> list[str]:
 def _advice(unit: Served, links: str) -> Iterator[str]:
     route = route_of(unit)
     try:  # defaults differ by target and release, so ask the driver what it will do
-        settings = tool_output([*route.plain(unit.output), "-###"], route.unit.directory)[1]
+        settings = tool_output([*route.plain(unit.step.output), "-###"], unit.step.directory)[1]
     except CommandFailed:
         return
-    has_lto = unit.kind == "prelink"
-    if arguments.level(unit.flags) == "Os":
+    has_lto = not route.has_module
+    if arguments.level(unit.step.flags) == "Os":
         yield "compile with -Oz, which is usually smaller than -Os"
     if not has_lto:
         yield "compile and link with -flto -fuse-ld=lld; GRACE then tunes the link"

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from grace.core.commands import CommandFailed
-from grace.core.errors import InputError
+from grace.core.errors import CommandFailed, InputError
 from grace.lock import Key
 from grace.toolchain.image import Image, Sections, read_image
 from grace.toolchain.model import Toolchain

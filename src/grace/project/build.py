@@ -1,29 +1,34 @@
 """Runs the user's build and tests with the launcher in place, and sees what the launcher did."""
 
+import logging
 import os
 import shlex
 import shutil
 import sys
 import sysconfig
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from grace import routes
 from grace.cc import session, stats
-from grace.cc.command import without_ourselves
+from grace.cc.launcher import without_ourselves
 from grace.cc.session import Served, Session
-from grace.core import arguments
+from grace.core import arguments, logs, reasons
 from grace.core.errors import InputError
 from grace.core.shell import Finished, run_shell
-from grace.lock import Entry, Key, Kind, write_lock
+from grace.lock import Key, LockEntry, write_lock
+from grace.objectives.objective import Objective
 from grace.toolchain import discovery
 from grace.toolchain.objects import code_digest
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
-class Commands:
+class BuildCommands:
     build: str
     clean: str | None = None
     check: str | None = None
@@ -53,35 +58,38 @@ def launcher_environment(llvm: str | None) -> dict[str, str]:
     return environment | {f"CMAKE_{step}_LAUNCHER": ";".join(launcher) for step in steps}
 
 
-def object_path(served: Served) -> Path:
-    return Path(served.directory, served.output)
-
-
 class Build:
     def __init__(
         self,
-        commands: Commands,
+        commands: BuildCommands,
         environment: Mapping[str, str],
         lock: Path,
         folder: Path,
-        kinds: Sequence[Kind] = ("size", "prelink", "link"),
+        objective: Objective,
     ) -> None:
         self.units: dict[Key, Served] = {}
         self.links: dict[Path, list[str]] = {}
         self.seconds = 0.0
         self.check_seconds = 0.0
-        self._kinds = kinds
+        self._objective = objective
         self._commands = commands
         self._session = Session(folder)
-        self._session.ask_for(*kinds)
+        self._session.ask_for(*routes.lock_kinds(objective.name))
         self._environment = {**environment, session.VARIABLE: str(folder), "GRACE_LOCK": str(lock)}
+        self._environment.pop(logs.VARIABLE, None)
+        if log.isEnabledFor(logging.DEBUG):
+            self._environment[logs.VARIABLE] = str(self._session.log)
         self._objects: dict[Key, list[Path]] = {}
-        self._installed: dict[Key, Entry] = {}
+        self._installed: dict[Key, LockEntry] = {}
         self._check_timeout_s: float | None = None
         self._build_timeout_s: float | None = None
 
     def _run(self, command: str, timeout_s: float | None = None) -> Finished:
-        return run_shell(command, self._environment, timeout_s)
+        done = run_shell(command, self._environment, timeout_s)
+        if (launchers := self._session.log).exists():
+            log.debug("the launchers logged:\n%s", launchers.read_text("utf-8", "replace").rstrip())
+            launchers.unlink()
+        return done
 
     def survey(self) -> None:
         """Build and test untuned, and learn the units."""
@@ -97,22 +105,7 @@ class Build:
         }
         # A build may run what it has compiled, and a tuned one takes a few times as long.
         self._build_timeout_s = 60 + 3 * built.patience_s
-        for served in self._session.collect():
-            if served.kind in self._kinds and Path(served.directory, served.source).is_file():
-                self.units.setdefault(served.key, served)
-                self._objects.setdefault(served.key, []).append(object_path(served))
-        if self.of_kind("link") and stats.EXCLUDED_LTO in stats.totals(str(self._session.stats)):
-            raise InputError(
-                "a source that the settings exclude is compiled with -flto, so tuning the link "
-                "would change it too; compile it with -fno-lto"
-            )
-        # A link is tuned for size, so only where its code is compiled for size.
-        if not self.of_kind("prelink") and not any(
-            arguments.level(u.flags) in ("Os", "Oz") for u in self.of_kind("link")
-        ):
-            self.units = {key: unit for key, unit in self.units.items() if unit.kind != "link"}
-        if all(unit.kind == "prelink" for unit in self.units.values()):
-            raise InputError(self._why_nothing_was_seen())
+        self._learn_units()
         if self._commands.check:
             checked = self._run(self._commands.check, self._commands.limit_s)
             if checked.status != 0:
@@ -120,8 +113,37 @@ class Build:
             self.check_seconds = checked.seconds
             self._check_timeout_s = checked.patience_s + self._build_timeout_s
 
-    def of_kind(self, kind: Kind) -> list[Served]:
-        return [unit for unit in self.units.values() if unit.kind == kind]
+    def _learn_units(self) -> None:
+        for served in self._session.collect():
+            step = served.step
+            if step.objective == self._objective.name and Path(step.locate(step.name)).is_file():
+                self.units.setdefault(served.key, served)
+                self._objects.setdefault(served.key, []).append(served.output)
+        if self.lto_links and reasons.EXCLUDED_LTO in stats.totals(str(self._session.stats)):
+            raise InputError(
+                "a source that the settings exclude is compiled with -flto, so tuning the link "
+                "would change it too; compile it with -fno-lto"
+            )
+        # A link is tuned for size, so only where its code is compiled for size.
+        levels = {arguments.level(link.step.flags) for link in self.lto_links}
+        for link in () if self.lto_compiles or levels & {"Os", "Oz"} else self.lto_links:
+            del self.units[link.key]
+        if not self.compiles and not self.lto_links:
+            raise InputError(self._why_nothing_was_seen())
+
+    @property
+    def compiles(self) -> list[Served]:
+        """The steps that generate code for one part of the program."""
+        coding = (unit for unit in self.units.values() if unit.route_type.has_module)
+        return [unit for unit in coding if not unit.route_type.is_whole_program]
+
+    @property
+    def lto_compiles(self) -> list[Served]:
+        return [unit for unit in self.units.values() if not unit.route_type.has_module]
+
+    @property
+    def lto_links(self) -> list[Served]:
+        return [unit for unit in self.units.values() if unit.route_type.is_whole_program]
 
     def run_workload(self, timeout_s: float | None) -> Finished:
         return self._run(self._commands.run or "", timeout_s)
@@ -138,13 +160,13 @@ class Build:
         self._session.withdraw_offers()
 
     def _why_nothing_was_seen(self) -> str:
-        reasons = stats.totals(str(self._session.stats))
-        seen = ", ".join(f"{reason} ({calls})" for reason, (calls, _, _) in reasons.items())
+        verdicts = stats.totals(str(self._session.stats))
+        seen = ", ".join(f"{reason} ({calls})" for reason, (calls, _, _) in verdicts.items())
         levels, build_type = (
-            ("-O2 or -O3", "Release") if "runtime" in self._kinds else ("-Os or -Oz", "MinSizeRel")
+            ("-O2 or -O3", "Release") if self._objective.is_timed else ("-Os or -Oz", "MinSizeRel")
         )
         example = f"--build 'make CC=\"$CC\" CFLAGS={levels[-3:]}' --clean 'make clean'"
-        if not reasons:
+        if not verdicts:
             return (
                 "the build never ran the launcher: it is up to date, or it names its own compiler. "
                 f"Make it start afresh and use $CC, as in {example}"
@@ -159,7 +181,7 @@ class Build:
             f"clang with -c and {levels}, as in {example}, or CMake's {build_type} build type"
         )
 
-    def install(self, entries: Iterable[Entry], also: Collection[Key] = ()) -> Finished:
+    def install(self, entries: Iterable[LockEntry], also: Collection[Key] = ()) -> Finished:
         """Rebuild with exactly `entries` tuned. Units in `also` are rebuilt even if unchanged."""
         wanted = {e.key: msgspec.structs.replace(e, failed_check=()) for e in entries if e.recipe}
         changed = {k for k in self.units if k in also or wanted.get(k) != self._installed.get(k)}
@@ -197,9 +219,6 @@ class Build:
         codes = {k: self._installed[k].code if k in self._installed else None for k in keys}
         seen = {key for key, _ in served}
         return sorted(k for k, c in codes.items() if ((k, c) not in served if c else k not in seen))
-
-    def passes(self, entries: Iterable[Entry]) -> bool:
-        return self.install(entries).status == 0 and self.passes_check()
 
     def passes_check(self) -> bool:
         check = self._commands.check

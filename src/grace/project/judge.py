@@ -1,4 +1,4 @@
-"""Decides which winners go into the lock file: the build, the image, the tests and the clock do."""
+"""Decides which winners go into the lock file: the program gates do, on whole builds."""
 
 import itertools
 import time
@@ -6,81 +6,54 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from grace.core.progress import Progress
-from grace.lock import Entry, Key
-from grace.project.artifact import Gauge
+from grace import gates
+from grace.core import reasons
+from grace.core.reasons import Reason
+from grace.lock import Key, LockEntry
 from grace.project.bisection import admit
-from grace.project.build import Build
-from grace.project.snapshots import Snapshots
+from grace.project.campaign import Campaign
+from grace.project.tuned_build import Timing, TunedBuild
 from grace.project.units import TunedUnit
-from grace.tuning.timing import Clock, Misbehaved, Speedup
 
+# A candidate that is turned down for one of these works, and is no suspect in later runs.
+_HARMLESS = (reasons.ENLARGES_IMAGE, reasons.TOO_SLOW)
 _ALTERNATIVES = 8
 # Where the image gains less than this share of what its objects did, some unit works against it.
 _AS_PREDICTED = 0.9
 
 
 class Judge:
-    """`kept` are the entries admitted so far, and `speedup` their timing if it was taken."""
+    """`kept` are the entries admitted so far, and `approved` the build that last passed."""
 
-    def __init__(
-        self,
-        build: Build,
-        gauge: Gauge | None,
-        timing: tuple[Clock, Snapshots] | None,
-        max_slowdown: float | None,
-        progress: Progress,
-    ) -> None:
-        self.kept: list[Entry] = []
-        self.speedup: Speedup | None = None
-        self._build = build
-        self._gauge = gauge
+    def __init__(self, campaign: Campaign, timing: Timing | None) -> None:
+        self.kept: list[LockEntry] = []
+        self.approved: TunedBuild | None = None
+        self._campaign = campaign
         self._timing = timing
-        self._max_slowdown = max_slowdown
-        self._progress = progress
-        self._flash = gauge.untuned.flash if gauge else 0
+        self._gauge = campaign.gauge
+        self._flash = campaign.gauge.untuned.flash if campaign.gauge else 0
         self._trials = itertools.count()
-        self._is_broken = False
+        self._objection: Reason | None = None
 
-    def _flash_with(self, entries: Sequence[Entry]) -> int | None:
-        """None if the build fails."""
+    def _build_with(self, entries: Sequence[LockEntry]) -> TunedBuild:
         done = next(self._trials)
-        self._progress("testing the tuned build", done, done + 1)
-        if self._build.install([*self.kept, *entries]).status != 0:
-            return None
-        return self._gauge.read().flash if self._gauge else 0
+        self._campaign.progress("testing the tuned build", done, done + 1)
+        build, entries = self._campaign.build, [*self.kept, *entries]
+        return TunedBuild(
+            build, entries, self._timing, gauge=self._gauge, flash_to_beat=self._flash
+        )
 
-    def _passes(self, entries: Sequence[Entry]) -> bool:
-        flash = self._flash_with(entries)
-        self._is_broken = flash is None
-        if flash is None or flash > self._flash:
-            return False
-        speedup = None
-        try:
-            if not self._build.passes_check():
-                raise Misbehaved("fails --check")
-            speedup = self.time(briefly=self._max_slowdown is None)
-        except Misbehaved:
-            self._is_broken = True
-            return False
-        if speedup and speedup.slowdown_percent > (self._max_slowdown or 0):
-            return False
-        self._flash, self.speedup = flash, speedup
-        return True
+    def _flash_with(self, entries: Sequence[LockEntry]) -> int | None:
+        return self._build_with(entries).flash
 
-    def time(self, *, briefly: bool = False) -> Speedup | None:
-        """Time the build as it stands, or `briefly` only see that it behaves."""
-        if not self._timing:
-            return None
-        clock, snapshots = self._timing
-        workload = snapshots.take()
-        try:
-            clock.time(workload)
-            return None if briefly else clock.compare(workload, clock.long_enough())
-        finally:
-            snapshots.restore()
+    def _passes(self, entries: Sequence[LockEntry]) -> bool:
+        build = self._build_with(entries)
+        self._objection = gates.judge_program(build)
+        if not self._objection:
+            self.approved, self._flash = build, build.flash or 0
+        return not self._objection
 
-    def _helpful(self, winners: list[Entry], deadline: float | None) -> list[Entry]:
+    def _helpful(self, winners: list[LockEntry], deadline: float | None) -> list[LockEntry]:
         """Relink without each winner in turn, the least first, and drop those that cost bytes."""
         flash = self._flash_with(winners) if self._gauge and len(winners) > 1 else None
         for entry in sorted(winners, key=_saving):
@@ -101,8 +74,8 @@ class Judge:
         units: Sequence[TunedUnit],
         suspects: Mapping[Key, tuple[str, ...]],
         deadline: float | None,
-        along_with: Sequence[Entry] = (),
-    ) -> dict[Key, Entry]:
+        along_with: Sequence[LockEntry] = (),
+    ) -> dict[Key, LockEntry]:
         """An entry for every unit. `along_with` are kept only if one of theirs is.
 
         `suspects` once failed tests that this run does not have, so they keep clang's own object.
@@ -111,13 +84,13 @@ class Judge:
         offers = {key: unit.entries() for key, unit in by_key.items() if key not in suspects}
         rejected = {key: list(suspects.get(key, ())) for key in by_key}
 
-        def alternatives(failed: Entry) -> Iterator[Entry]:
+        def alternatives(failed: LockEntry) -> Iterator[LockEntry]:
             for entry in itertools.chain(
                 [failed], itertools.islice(offers[failed.key], _ALTERNATIVES)
             ):
                 if entry is not failed:
                     yield entry
-                if self._is_broken:
+                if self._objection not in _HARMLESS:
                     rejected[entry.key].append(" ".join(entry.recipe.genes if entry.recipe else ()))
 
         winners = [entry for entries in offers.values() for entry in itertools.islice(entries, 1)]
@@ -136,5 +109,5 @@ class Judge:
         }
 
 
-def _saving(entry: Entry) -> int:
+def _saving(entry: LockEntry) -> int:
     return entry.baseline - entry.tuned

@@ -10,29 +10,27 @@ from typing import Any
 
 import msgspec
 
-from grace import config, lock
-from grace.api.inputs import StrPath
-from grace.api.records import Failed, Tuned
-from grace.api.run import Defaults, Run
-from grace.api.session import require_workload
-from grace.cc.improve import for_builds
+from grace import config, lock, objectives, routes
 from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
 from grace.core.scratch import scratch_folder
-from grace.lock import Entry, Key, Kind
+from grace.core.speedup import Speedup
+from grace.driver.tuning import Defaults, Tuning
+from grace.evaluators.clock import Misbehaved
+from grace.inputs import StrPath
+from grace.lock import Key, LockEntry
 from grace.project.advice import advise
 from grace.project.artifact import Artifact, Gauge
-from grace.project.build import Build, Commands, launcher_environment
-from grace.project.job import Job
+from grace.project.build import Build, BuildCommands, launcher_environment
+from grace.project.campaign import Campaign, Harvest
 from grace.project.size import tune_for_size
 from grace.project.speed import tune_for_speed
 from grace.project.units import route_of
-from grace.tuning.timing import Misbehaved, Speedup
+from grace.records import Failed, Tuned
 
 __all__ = ["Artifact", "Project", "tune_project"]
 _DEFAULTS = Defaults(refine="all")
-_KINDS: dict[str, tuple[Kind, ...]] = {"size": ("size", "prelink", "link"), "runtime": ("runtime",)}
 
 log = logging.getLogger(__name__)
 
@@ -52,16 +50,46 @@ class Project(msgspec.Struct, frozen=True):
 
 
 def _still_wanted(
-    previous: dict[Key, Entry], path: Path, seen: Sequence[Key], kinds: Sequence[Kind]
-) -> list[Entry]:
-    """Entries of units that this run did not tune, such as those of another target."""
+    previous: dict[Key, LockEntry], path: Path, seen: Sequence[Key], kinds: Sequence[str]
+) -> list[LockEntry]:
+    """Entries of units that this run did not tune, such as those of another target.
+
+    One whose source is gone is dropped. A link has no source, and so no digest of one.
+    """
     compiled = {(key.source, key.target) for key in seen}
     return [
         entry
         for entry in previous.values()
         if (entry.kind not in kinds or (entry.source, entry.target) not in compiled)
-        and (entry.kind == "link" or (path.parent / entry.source).is_file())
+        and (not entry.source_sha256 or (path.parent / entry.source).is_file())
     ]
+
+
+def _tune(campaign: Campaign) -> Harvest:
+    try:
+        return (tune_for_speed if campaign.tuning.objective.is_timed else tune_for_size)(campaign)
+    except BaseException as error:
+        campaign.build.abandon()
+        if isinstance(error, Misbehaved):
+            raise InputError(f"--run is not repeatable: one run {error}") from None
+        raise
+
+
+def _lock(campaign: Campaign, harvest: Harvest, path: Path, previous: dict[Key, LockEntry]) -> None:
+    """Write the lock file, and leave the build as that replays it."""
+    build, kinds = campaign.build, routes.lock_kinds(campaign.tuning.objective.name)
+    judged = [*(e.key for e in harvest.entries), *(unit.key for unit in build.lto_compiles)]
+    lock.write_lock(path, [*harvest.entries, *_still_wanted(previous, path, judged, kinds)])
+    campaign.progress("building from the lock file", 0, 1)
+    # Now that the lock file exists, the dependency files can name it.
+    lacks_dependency = [] if previous else [u.key for u in (*build.compiles, *build.lto_compiles)]
+    final = build.install(harvest.entries, also=lacks_dependency)
+    if final.status != 0:
+        raise InputError(f"the build from {path.name} {final.describe()}")
+    campaign.progress("building from the lock file", 1, 1)
+    sources = (entry.source for entry in harvest.entries)
+    if any(source.startswith("..") for source in sources) and "GRACE_LOCK" not in os.environ:
+        log.warning("some sources lie outside %s; set GRACE_LOCK for them to find it", path.parent)
 
 
 def tune_project(
@@ -77,54 +105,43 @@ def tune_project(
     """Run in the current folder, and leave the build tuned. `options` are settings."""
     start = time.monotonic()
     settings = config.load(options)
-    if settings.objective not in _KINDS:
-        raise UsageError("a project is tuned for size or runtime only")
-    require_workload(settings, run)
-    searches = Run(for_builds(settings, settings.objective), _DEFAULTS)
-    kinds, for_size = _KINDS[settings.objective], settings.objective == "size"
+    if not routes.lock_kinds(settings.objective):
+        offered = " or ".join(filter(routes.lock_kinds, objectives.NAMES))
+        raise UsageError(f"a project is tuned for {offered} only")
+    settings.require_workload(run)
+    tuning = Tuning(settings.for_builds(settings.objective), _DEFAULTS)
     path = Path(os.environ.get("GRACE_LOCK") or lock.FILE_NAME).absolute()
     check_writable(path)
     previous = lock.read_lock(path) if path.exists() else {}
-    suspects = {k: e.failed_check for k, e in previous.items() if e.failed_check and not check}
     environment = launcher_environment(settings.llvm)
 
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
         (scratch / "session").mkdir()
-        commands = Commands(build, clean, check, run, settings.command_seconds)
-        builder = Build(commands, environment, path, scratch / "session", kinds)
+        commands = BuildCommands(build, clean, check, run, settings.command_seconds)
+        users_build = Build(commands, environment, path, scratch / "session", tuning.objective)
         progress("building untuned", 0, 1)
-        builder.survey()
+        users_build.survey()
         progress("building untuned", 1, 1)
-        toolchain = route_of(next(iter(builder.units.values()))).toolchain
+        toolchain = route_of(next(iter(users_build.units.values()))).toolchain
         gauge = Gauge(artifact, toolchain) if artifact else None
-        deadline = settings.budget and start + settings.budget
-        job = Job(searches, builder, gauge, bool(run), suspects, deadline, scratch, stack, progress)
-        try:
-            outcome = tune_for_size(job) if for_size else tune_for_speed(job)
-        except BaseException as error:
-            builder.abandon()
-            if isinstance(error, Misbehaved):
-                raise InputError(f"--run is not repeatable: one run {error}") from None
-            raise
+        campaign = Campaign(
+            tuning=tuning,
+            build=users_build,
+            gauge=gauge,
+            has_workload=bool(run),
+            suspects={
+                k: e.failed_check for k, e in previous.items() if e.failed_check and not check
+            },
+            deadline=settings.budget and start + settings.budget,
+            scratch=scratch,
+            stack=stack,
+            progress=progress,
+        )
+        harvest = _tune(campaign)
+        _lock(campaign, harvest, path, previous)
+        advice = [] if tuning.objective.is_timed else advise(users_build)
 
-        judged = [*(e.key for e in outcome.entries), *(u.key for u in builder.of_kind("prelink"))]
-        others = _still_wanted(previous, path, judged, kinds)
-        lock.write_lock(path, [*outcome.entries, *others])
-        # Now that the lock file exists, the dependency files can name it.
-        progress("building from the lock file", 0, 1)
-        lacks_dependency = [
-            k for k, u in builder.units.items() if u.kind != "link" and not previous
-        ]
-        final = builder.install(outcome.entries, also=lacks_dependency)
-        if final.status != 0:
-            raise InputError(f"the build from {path.name} {final.describe()}")
-        progress("building from the lock file", 1, 1)
-        advice = advise(builder)
-
-    sources = (entry.source for entry in outcome.entries)
-    if any(source.startswith("..") for source in sources) and "GRACE_LOCK" not in os.environ:
-        log.warning("some sources lie outside %s; set GRACE_LOCK for them to find it", path.parent)
-    guilty = [entry.source for entry in outcome.entries if entry.failed_check]
+    guilty = [entry.source for entry in harvest.entries if entry.failed_check]
     sizes = gauge.report() if gauge else None
-    return Project(str(path), outcome.records, sizes, guilty, outcome.speedup, advice)
+    return Project(str(path), harvest.records, sizes, guilty, harvest.speedup, advice)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from grace.core.errors import InputError
 from grace.core.shell import Finished
+from grace.evaluators.clock import Workload
 from grace.project.build import Build
-from grace.tuning.timing import Workload
 
 
 class Snapshots:
@@ -16,7 +16,8 @@ class Snapshots:
         self._build = build
         self._scratch = scratch
         self._files = sorted({p.resolve() for p in (*build.links, *artifacts) if p.is_file()})
-        self._current: Path | None = None
+        self._latest: Path | None = None
+        self._is_swapped = False
         if not self._files:
             raise InputError(
                 "the build does not link through $CC, so name the program that --run starts "
@@ -25,11 +26,12 @@ class Snapshots:
 
     def take(self) -> Workload:
         """Keep the build as it stands. The result runs the workload on it, whatever stands then."""
-        folder = self._current = Path(tempfile.mkdtemp(dir=self._scratch))
+        folder = self._latest = Path(tempfile.mkdtemp(dir=self._scratch))
         for number, file in enumerate(self._files):
             shutil.copy(file, folder / str(number))
 
         def workload(timeout_s: float | None) -> Finished:
+            self._is_swapped = True
             self._put(folder)
             return self._build.run_workload(timeout_s)
 
@@ -43,5 +45,6 @@ class Snapshots:
 
     def restore(self) -> None:
         """Put back the files of the last build, which belong with its objects."""
-        if self._current:
-            self._put(self._current)
+        if self._latest and self._is_swapped:
+            self._put(self._latest)
+        self._is_swapped = False

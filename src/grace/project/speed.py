@@ -4,186 +4,152 @@ A unit is hot if the workload slows down when it is built with no passes. That n
 and it sees through shared libraries and child processes.
 """
 
-import contextlib
 import functools
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
 
-from grace.api.records import Failed, Tuned
-from grace.api.run import describe
-from grace.api.session import open_engine
+from grace.building.unit import Unit
 from grace.cc.session import Served
-from grace.core.commands import CommandFailed
-from grace.core.errors import InputError
+from grace.core import reasons
+from grace.core.errors import CommandFailed, InputError
 from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import Stop
-from grace.engine.engine import Engine
-from grace.lock import Entry, Key
-from grace.project.build import object_path
+from grace.driver.result import Result
+from grace.evaluators.clock import Misbehaved
+from grace.gates import significance
+from grace.gates.prototype import Testbed
+from grace.gates.significance import Proof
+from grace.lock import Key, LockEntry
+from grace.project.campaign import Campaign, Harvest
 from grace.project.heat import LEAST_SLOWDOWN, hot_units
-from grace.project.job import Job, Outcome
+from grace.project.tuned_build import TunedBuild
 from grace.project.units import entry_of, route_of
-from grace.toolchain.model import Toolchain
-from grace.tuning.shipping import Shipper
-from grace.tuning.speed import SpeedSearch
-from grace.tuning.timing import Misbehaved, Speedup, Workload
+from grace.records import Failed, Tuned
 
 _NO_PASSES = Recipe(())
 _HEAT_SHARE = 0.25
 _HEAT_TURNS = 2
+_SLOWDOWN_OF_A_TIME_OUT = 10
 _RESERVED_BUILDS = 3
 
 
-class _SpeedJob:
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._clock, self._snapshots = job.timing()
+class _SpeedCampaign:
+    def __init__(self, campaign: Campaign) -> None:
+        self._campaign = campaign
+        self._timing = campaign.timing()
+        self._clock = self._timing.clock
         self._untuned = self._clock.baseline
-        self._engines: dict[Toolchain, Engine] = {}
-        self._shippers: dict[Key, Shipper] = {}
-        self._searches: dict[Key, SpeedSearch] = {}
-        self._seconds: dict[Key, float] = {}
+        self._units: dict[Key, Unit] = {}
+        self._results: dict[Key, Result] = {}
         self._needs_passes: set[Key] = set()
-        self._kept: dict[Key, Entry] = {}
-        self._failed_check: dict[Key, tuple[str, ...]] = dict(job.suspects)
+        self._kept: dict[Key, LockEntry] = {}
 
-    def run(self) -> Outcome:
-        job, clock = self._job, self._clock
-        served = job.build.of_kind("runtime")
-        for toolchain in dict.fromkeys(route_of(unit).toolchain for unit in served):
-            self._engines[toolchain] = job.stack.enter_context(
-                open_engine(job.run.settings, toolchain)
-            )
-        with ThreadPoolExecutor(job.run.settings.slots) as threads:
-            faults = list(filter(None, threads.map(self._load, served)))
-        units = [unit for unit in served if unit.key in self._shippers]
-        heat = self._heat([unit for unit in units if unit.key not in job.suspects])
+    def run(self) -> Harvest:
+        campaign, build = self._campaign, self._campaign.build
+        with ThreadPoolExecutor(campaign.tuning.settings.slots) as threads:
+            faults = list(filter(None, threads.map(self._load, build.compiles)))
+        loaded = [served for served in build.compiles if served.key in self._units]
+        heat = self._heat([served.key for served in loaded if served.key not in campaign.suspects])
         hot = list(heat)
-        reserve = _RESERVED_BUILDS * job.build.seconds + job.build.check_seconds
-        end = clock.leaving_time_to_compare(job.stop).deadline - reserve
-        for done, unit in enumerate(hot):
-            job.progress("racing the hot units", done, len(hot))
-            now, share = time.monotonic(), heat[unit] / sum(heat[u] for u in hot[done:])
-            self._search(unit, Stop(now + (end - now) * share))
-            self._seconds[unit.key] = time.monotonic() - now
-        speedup = self._confirm()
-        baseline_ns = speedup.baseline_ns if speedup else round(1e9 * clock.seconds)
-        results = [self._result(unit, baseline_ns, speedup) for unit in units]
-        return Outcome([e for e, _ in results], [*(r for _, r in results), *faults], speedup)
+        reserve = _RESERVED_BUILDS * build.seconds + build.check_seconds
+        end = self._clock.leaving_time_to_compare(campaign.stop).deadline - reserve
+        for done, key in enumerate(hot):
+            campaign.progress("racing the hot units", done, len(hot))
+            now, share = time.monotonic(), heat[key] / sum(heat[other] for other in hot[done:])
+            self._search(key, now + (end - now) * share)
+        proof = self._prove()
+        reports = [self._report(served, proof) for served in loaded]
+        records: list[Tuned | Failed] = [*(record for _, record in reports), *faults]
+        return Harvest([e for e, _ in reports], records, None if proof.objection else proof.speedup)
 
-    def _load(self, unit: Served) -> Failed | None:
-        job, route, name = self._job, route_of(unit), unit.key.source
-        folder = Path(tempfile.mkdtemp(dir=job.scratch))
+    def _load(self, served: Served) -> Failed | None:
+        campaign, route, name = self._campaign, route_of(served), served.key.source
+        tuning, engine = campaign.tuning, campaign.engine(route.toolchain)
+        folder = Path(tempfile.mkdtemp(dir=campaign.scratch))
         # Going back to clang's own object is half the work of finding the hot units.
-        job.build.offer(unit.key, None, object_path(unit))
+        campaign.build.offer(served.key, None, served.output)
         try:
-            engine = self._engines[route.toolchain]
-            shipper = Shipper(engine, route, "runtime", name, folder, terms=job.run.terms)
+            unit = Unit.load(engine, route, tuning.objective, name, folder, tuning.terms)
         except InputError as error:
             return Failed(name, str(error))
-        self._shippers[unit.key] = shipper
+        self._units[served.key] = unit
         try:
-            shipper.probe(_NO_PASSES)
+            unit.builder.file(_NO_PASSES)  # it is only timed and never ships, so no gate sees it
         except CommandFailed:
-            self._needs_passes.add(unit.key)
+            self._needs_passes.add(served.key)
         return None
 
-    def _entry(self, unit: Served, recipe: Recipe) -> Entry:
-        return entry_of(unit, self._shippers[unit.key], Candidate(recipe, 0))
+    def _entry(self, key: Key, recipe: Recipe) -> LockEntry:
+        """For a build that is only timed, so with no costs yet."""
+        return entry_of(key, self._units[key], 0, Candidate(recipe, 0))
 
-    def _stage(self, units: Sequence[Served], recipe: Recipe) -> Workload:
-        """Build with `recipe` for these units, on top of the winners so far."""
-        build = self._job.build
-        entries = {unit.key: self._entry(unit, recipe) for unit in units}
+    def _build_with(self, keys: Sequence[Key], recipe: Recipe) -> TunedBuild:
+        """With `recipe` for these units, on top of the winners so far."""
+        build = self._campaign.build
+        entries = {key: self._entry(key, recipe) for key in keys}
         for key, entry in entries.items():
-            build.offer(key, entry.code, self._shippers[key].file(recipe, ".o"))
-        self._snapshots.restore()
-        if build.install((self._kept | entries).values()).status != 0:
-            raise Misbehaved("fails the build")
-        return self._snapshots.take()
+            build.offer(key, entry.code, self._units[key].builder.file(recipe))
+        return TunedBuild(build, (self._kept | entries).values(), self._timing)
 
-    def _heat(self, units: Sequence[Served]) -> dict[Served, float]:
-        self._job.progress("finding the hot units", 0, 1)
+    def _heat(self, keys: Sequence[Key]) -> dict[Key, float]:
+        self._campaign.progress("finding the hot units", 0, 1)
         now = time.monotonic()
-        stop = Stop(now + _HEAT_SHARE * (self._job.stop.deadline - now))
+        stop = Stop(now + _HEAT_SHARE * (self._campaign.stop.deadline - now))
         heat = hot_units(
-            [u for u in units if u.key not in self._needs_passes], self._slowdown, stop
+            [key for key in keys if key not in self._needs_passes], self._slowdown, stop
         )
         # Of one that cannot be built with no passes, nothing is known.
-        return heat | {u: LEAST_SLOWDOWN for u in units if u.key in self._needs_passes}
+        return heat | {key: LEAST_SLOWDOWN for key in keys if key in self._needs_passes}
 
-    def _slowdown(self, units: Sequence[Served]) -> float:
-        clock = self._clock
+    def _slowdown(self, keys: Sequence[Key]) -> float:
         try:
-            workloads = (self._stage(units, _NO_PASSES), self._untuned)
-            turns = [[clock.time(workload) for workload in workloads] for _ in range(_HEAT_TURNS)]
+            workloads = (self._build_with(keys, _NO_PASSES).workload(), self._untuned)
+            turns = [list(map(self._clock.time, workloads)) for _ in range(_HEAT_TURNS)]
         except Misbehaved as error:
-            return 10 if str(error) == "times out" else LEAST_SLOWDOWN
+            is_hot = error.reason == reasons.RUN_TIMED_OUT
+            return _SLOWDOWN_OF_A_TIME_OUT if is_hot else LEAST_SLOWDOWN
         return min(slow for slow, _ in turns) / min(plain for _, plain in turns) - 1
 
-    def _search(self, unit: Served, stop: Stop) -> None:
-        job, clock, shipper = self._job, self._clock, self._shippers[unit.key]
-        stage = functools.partial(self._stage, [unit])
-        search = SpeedSearch(
-            shipper, job.run.strategy(shipper), clock, stage, job.run.settings.slots
+    def _search(self, key: Key, deadline: float) -> None:
+        testbed = Testbed(self._clock, functools.partial(self._build_with, [key]))
+        result = self._results[key] = self._campaign.tuning.search(
+            self._units[key], deadline, testbed
         )
-        self._searches[unit.key] = search
-        for recipe in search.run(stop):
-            workload = stage(recipe)
-            if job.build.passes_check():
-                self._kept[unit.key] = self._entry(unit, recipe)
-                clock.baseline = workload  # the next unit has to add to this one
-                return
-            search.rejected["fails --check"] += 1
-            self._failed_check[unit.key] = (
-                *self._failed_check.get(unit.key, ()),
-                " ".join(recipe.genes),
-            )
+        if winner := result.winner:
+            self._kept[key] = self._entry(key, winner.recipe)
+            # The next unit has to add to this one.
+            self._clock.baseline = result.prototypes[winner.recipe].workload()
 
-    def _confirm(self) -> Speedup | None:
+    def _prove(self) -> Proof:
         """Time the winners together, replayed as they will ship, against the untuned build."""
-        build, speedup = self._job.build, None
+        campaign, proof = self._campaign, Proof(None, reasons.NOT_PROVEN)
         # The winners are replayed for real, and their objects must come out as they were tested.
-        build.withdraw_offers()
-        self._snapshots.restore()
+        campaign.build.withdraw_offers()
         self._clock.baseline = self._untuned
-        if self._kept and build.install(self._kept.values(), also=self._kept).status == 0:
-            self._job.progress("confirming", 0, 1)
-            with contextlib.suppress(Misbehaved):
-                speedup = self._clock.compare(self._snapshots.take(), self._job.stop)
-        self._snapshots.restore()
-        if speedup and speedup.is_significant:
-            return speedup
-        self._kept = {}
-        return None
+        if self._kept:
+            campaign.progress("confirming", 0, 1)
+            replayed = TunedBuild(
+                campaign.build, self._kept.values(), self._timing, also=self._kept
+            )
+            proof = significance.judge(replayed, campaign.stop)
+        self._timing.snapshots.restore()
+        return proof
 
-    def _result(
-        self, unit: Served, baseline_ns: int, speedup: Speedup | None
-    ) -> tuple[Entry, Tuned]:
-        shipper, search = self._shippers[unit.key], self._searches.get(unit.key)
-        shipper.baseline = baseline_ns
-        recipe = self._kept[unit.key].recipe if unit.key in self._kept else None
-        winner = Candidate(recipe, speedup.tuned_ns) if recipe and speedup else None
-        rejected = search.rejected if search else Counter()
-        record = msgspec.structs.replace(
-            describe(shipper, winner, object_path(unit), written=True),
-            evaluations=search.evaluations if search else 0,
-            failures=rejected.total(),
-            seconds=round(self._seconds.get(unit.key, 0), 3),
-            speedup=speedup if winner else None,
-            rejected=dict(rejected),
-        )
-        failed_check = self._failed_check.get(unit.key, ())
-        return msgspec.structs.replace(
-            entry_of(unit, shipper, winner), failed_check=failed_check
-        ), record
+    def _report(self, served: Served, proof: Proof) -> tuple[LockEntry, Tuned]:
+        key, unit = served.key, self._units[served.key]
+        untried = Result(unit=unit, baseline=self._clock.nanoseconds)
+        result = self._results.get(key, untried).after(proof)
+        guilty = (r for r, reason in result.objections.items() if reason == reasons.FAILS_CHECK)
+        failed_check = (*self._campaign.suspects.get(key, ()), *(" ".join(r.genes) for r in guilty))
+        entry = entry_of(key, unit, result.baseline, result.winner)
+        record = result.record(result.winner, served.output, written=True)
+        return msgspec.structs.replace(entry, failed_check=failed_check), record
 
 
-def tune_for_speed(job: Job) -> Outcome:
-    return _SpeedJob(job).run()
+def tune_for_speed(campaign: Campaign) -> Harvest:
+    return _SpeedCampaign(campaign).run()

@@ -1,0 +1,1 @@
+"""Genetic operators and racing, which training and the stages share."""

@@ -1,0 +1,1 @@
+"""LLVM installations: finding and installing them, and reading what their tools write."""

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from grace.core.commands import CommandFailed, run_tool
-from grace.core.errors import ToolchainError
+from grace.core.commands import run_tool
+from grace.core.errors import CommandFailed, ToolchainError
 from grace.toolchain import managed
 from grace.toolchain.model import TUNING_MAJORS, Toolchain
 

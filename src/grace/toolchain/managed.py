@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from grace.core.commands import CommandFailed, python_environment
-from grace.core.errors import ToolchainError
+from grace.core.commands import python_environment
+from grace.core.errors import CommandFailed, ToolchainError
 from grace.core.folders import data_dir
 from grace.toolchain.model import FIRST_LINKING_MAJOR
 

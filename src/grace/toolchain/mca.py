@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from grace.core.commands import CommandFailed, first_error, tool_output
+from grace.core.commands import first_error, tool_output
+from grace.core.errors import CommandFailed
 from grace.toolchain.model import Toolchain
 
 ITERATIONS = 100  # llvm-mca's default

@@ -3,14 +3,17 @@
 import functools
 
 from grace.core import catalogue, pipeline
-from grace.core.catalogue import Genes, Purpose, Tier
-from grace.core.commands import CommandFailed, run_tool
+from grace.core.catalogue import Aim, Genes, Tier
+from grace.core.commands import run_tool
+from grace.core.errors import CommandFailed
 from grace.toolchain.model import Toolchain
 
 
 @functools.cache
-def usable_genes(toolchain: Toolchain, purpose: Purpose, tier: Tier) -> Genes:
-    listed = catalogue.usable_for(purpose, toolchain.major, tier)
+def usable_genes(
+    toolchain: Toolchain, aim: Aim | None, tier: Tier, whole_program: bool = False
+) -> Genes:
+    listed = catalogue.usable(aim, toolchain.major, tier, whole_program=whole_program)
     return _accepted(toolchain, listed) if toolchain.is_unknown else listed
 
 

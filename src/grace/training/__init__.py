@@ -1,0 +1,1 @@
+"""Training: the paper's three stages, which turn a corpus into a coreset."""

@@ -11,7 +11,7 @@ from grace.core.catalogue import Genes, normal
 from grace.core.progress import Progress
 from grace.search.genetic import Breeder, evolve
 from grace.search.racing import Fitness, race, ranked
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.portfolio import Portfolio
 from grace.training.scoreboard import Scoreboard, run_searches
 from grace.training.synergy import Graph
@@ -22,8 +22,6 @@ _TOP = 24
 _GENERATIONS = 10
 _BROOD = 20
 _SEEDS_PER_PROGRAM = 10
-# Puts loops into the form that loop passes need, ahead of a standard pipeline.
-_LOOP_PRELUDE = ("sroa", "instcombine", "simplifycfg", "loop-rotate", "licm")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Priors:
     pool: Genes
 
 
-def search_program(board: Scoreboard, program: int, graph: Graph, plan: Plan) -> Genes:
+def search_program(board: Scoreboard, program: int, graph: Graph, plan: TrainingPlan) -> Genes:
     rng = plan.rng("program", program)
 
     def fitness(sequences: Sequence[Genes], programs: Sequence[int]) -> list[float]:
@@ -58,14 +56,14 @@ def search_program(board: Scoreboard, program: int, graph: Graph, plan: Plan) ->
     )[0]
 
 
-def _around_the_standard(plan: Plan) -> list[Genes]:
+def _around_the_standard(plan: TrainingPlan) -> list[Genes]:
     sequences = [(*plan.standard, gene) for gene in plan.genes]
-    if plan.objective == "runtime":  # what comes before the vectoriser decides what it can do
-        sequences += [(*_LOOP_PRELUDE, gene, *plan.standard) for gene in plan.genes]
+    if prelude := plan.objective.prelude:
+        sequences += [(*prelude, gene, *plan.standard) for gene in plan.genes]
     return list(map(normal, sequences))
 
 
-def find_priors(board: Scoreboard, graph: Graph, plan: Plan, progress: Progress) -> Priors:
+def find_priors(board: Scoreboard, graph: Graph, plan: TrainingPlan, progress: Progress) -> Priors:
     order = plan.rng("candidates").sample(board.everyone, len(board.programs))
     found = run_searches(
         lambda program: search_program(board.fork(), program, graph, plan),

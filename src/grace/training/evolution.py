@@ -16,7 +16,7 @@ from grace.search.genetic import Breeder, evolve
 from grace.search.racing import Fitness, race
 from grace.training.candidates import Priors
 from grace.training.embedding import Cluster
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.portfolio import Portfolio
 from grace.training.pruning import prune
 from grace.training.scoreboard import Scoreboard, run_searches
@@ -29,8 +29,6 @@ _GENERALIST_PATIENCE = 6
 _CLUSTER_GENERATIONS = 5
 _CLUSTER_BROOD = 45
 _CLUSTER_PATIENCE = 1
-# In runs of default<Oz>. Most objectives pay for code generation too, whatever the passes.
-_THRIFT = {"instcount": 0.25, "size": 1.0, "cycles": 1.0, "runtime": 1.5}
 _WAVES = 4
 _WEIGHTED_SCORE_PRICE = 0.5
 
@@ -44,7 +42,9 @@ class Origin:
 
 
 class Evolution:
-    def __init__(self, board: Scoreboard, priors: Priors, plan: Plan, progress: Progress) -> None:
+    def __init__(
+        self, board: Scoreboard, priors: Priors, plan: TrainingPlan, progress: Progress
+    ) -> None:
         self.found: dict[Genes, Origin] = {}
         self._board = board
         self._priors = priors
@@ -80,7 +80,7 @@ class Evolution:
 
         for gene in self._plan.genes:
             motifs += [(gene,), (gene, *run()), run()]
-        return Breeder(motifs, tail_bias=0.4, thrift=_THRIFT[self._plan.objective])
+        return Breeder(motifs, tail_bias=0.4, thrift=self._plan.objective.thrift)
 
     def _search(
         self,

@@ -5,8 +5,8 @@ import random
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from grace.core.catalogue import STANDARD, Genes
-from grace.core.queries import OBJECT_OBJECTIVES, Objective
+from grace.core.catalogue import Genes
+from grace.objectives.objective import Objective
 
 Addition = Literal["racing", "complement", "generalists", "pruning", "cost", "ordering"]
 ADDITIONS: frozenset[Addition] = frozenset(get_args(Addition))
@@ -15,15 +15,15 @@ PRIORS = frozenset({"seeding", "pool"})
 EMBEDDINGS = ("learned", "features", "pca", "random")
 
 
-@dataclass(frozen=True)
-class Plan:
+@dataclass(frozen=True, kw_only=True)
+class TrainingPlan:
     """With no `additions`, this is the paper's plain method. `effort` scales every search.
 
     `seeds` join the candidates. With `sequences`, specialists fill the coreset up to that many.
     """
 
     genes: Genes
-    objective: Objective = "instcount"
+    objective: Objective
     k: int = 100
     seed: int = 0
     effort: float = 1.0
@@ -37,12 +37,12 @@ class Plan:
 
     @property
     def standard(self) -> Genes:
-        return STANDARD[self.objective]
+        return self.objective.standard
 
     @property
     def starts_from_oz(self) -> bool:
         """In bytes or time -Oz or -O3 is hard to match from nothing, so search around it."""
-        return self.objective in OBJECT_OBJECTIVES and "complement" in self.additions
+        return self.objective.measures_object and "complement" in self.additions
 
     def scaled(self, amount: int, least: int = 1) -> int:
         return max(least, math.ceil(amount * self.effort))

@@ -18,7 +18,7 @@ from grace.core.catalogue import Genes, normal
 from grace.core.progress import Progress
 from grace.search.genetic import Breeder
 from grace.search.racing import Fitness, race, ranked
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
 from grace.training.scoreboard import Matrix, Scoreboard
@@ -58,7 +58,7 @@ class Polisher:
         self,
         board: Scoreboard,
         found: Mapping[Genes, Sequence[int]],
-        plan: Plan,
+        plan: TrainingPlan,
         progress: Progress,
     ) -> None:
         self._board = board

@@ -6,12 +6,9 @@ import numpy as np
 
 from grace.core import catalogue
 from grace.core.catalogue import Genes
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.scoreboard import Matrix, Scoreboard
 
-# What a trial costs besides its passes, in runs of default<Oz>: a copy and a count, or code
-# generation and what follows it.
-_OVERHEAD = {"instcount": 0.15, "size": 1.5, "cycles": 2.5, "runtime": 4.0}
 # A sequence that costs twice as much must add 2 ** this times as much.
 _COST_EXPONENT = 0.35
 # Among sequences that add nothing, this still favours those that come close.
@@ -19,7 +16,7 @@ _NEARNESS = 1e-3
 
 
 class Portfolio:
-    def __init__(self, programs: int, plan: Plan) -> None:
+    def __init__(self, programs: int, plan: TrainingPlan) -> None:
         self.sequences: list[Genes] = []
         self.best = np.zeros(programs)  # the fallback: no program gains less than nothing
         self._plan = plan
@@ -36,7 +33,7 @@ class Portfolio:
 
     def own_cost(self, sequence: Genes) -> float:
         own = sequence[self.shared_length(sequence) :]
-        return _OVERHEAD[self._plan.objective] + catalogue.cost(own)
+        return self._plan.objective.trial_overhead + catalogue.cost(own)
 
     def price(self, sequence: Genes) -> float:
         if "cost" not in self._plan.additions:

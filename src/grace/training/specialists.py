@@ -12,7 +12,7 @@ import numpy as np
 from grace.core.catalogue import Genes
 from grace.core.progress import Progress
 from grace.search.genetic import Breeder
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.scoreboard import Scoreboard, run_searches
 
 _PARENTS = 3
@@ -22,7 +22,7 @@ _MOST_ROUNDS = 8
 
 
 def breed_specialists(
-    board: Scoreboard, head: Sequence[Genes], plan: Plan, progress: Progress
+    board: Scoreboard, head: Sequence[Genes], plan: TrainingPlan, progress: Progress
 ) -> list[Genes]:
     """Those that add most on their own program come first, round by round, then the runners-up."""
     wanted = (plan.sequences or 0) - len(head)

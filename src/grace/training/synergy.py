@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from grace.core.catalogue import Genes, normal
 from grace.core.progress import Progress
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.scoreboard import Scoreboard, run_searches
 
 Pair = tuple[str, str]
@@ -50,7 +50,7 @@ def synergies(board: Scoreboard, program: int, genes: Genes, first_passes: Genes
     return [pair for pair, gain in zip(pairs, together, strict=True) if gain > gain_alone[pair[1]]]
 
 
-def build_graph(board: Scoreboard, plan: Plan, progress: Progress) -> Graph:
+def build_graph(board: Scoreboard, plan: TrainingPlan, progress: Progress) -> Graph:
     """Every pair on every program would outweigh all other stages, so `effort` samples both."""
 
     def search(program: int) -> list[Pair]:

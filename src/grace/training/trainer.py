@@ -13,11 +13,11 @@ from grace.core.catalogue import OZ, Genes
 from grace.core.outcome import Measured
 from grace.core.progress import Progress
 from grace.core.trial import Evaluator, Program, Trial
-from grace.coreset.format import Entry
+from grace.coreset.format import CoresetEntry
 from grace.training.candidates import Priors, find_priors
 from grace.training.embedding import Cluster, cluster_programs, response_vectors
 from grace.training.evolution import Evolution, Origin
-from grace.training.plan import Plan
+from grace.training.plan import TrainingPlan
 from grace.training.polishing import Polisher
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.scoreboard import Scoreboard, Summary
@@ -55,7 +55,7 @@ def breed(
     board: Scoreboard,
     features: Sequence[Sequence[int]],
     instcount: Evaluator,
-    plan: Plan,
+    plan: TrainingPlan,
     progress: Progress,
 ) -> Bred:
     priors = find_priors(board, build_graph(board, plan, progress), plan, progress)
@@ -80,9 +80,9 @@ def train_sequences(
     board: Scoreboard,
     features: Sequence[Sequence[int]],
     instcount: Evaluator,
-    plan: Plan,
+    plan: TrainingPlan,
     progress: Progress,
-) -> list[Entry]:
+) -> list[CoresetEntry]:
     priors, clusters, found = breed(board, features, instcount, plan, progress)
     homes = {sequence: origin.programs for sequence, origin in found.items()}
     homes |= {s: () for s in priors.candidates if plan.sequences and s not in homes}
@@ -95,12 +95,12 @@ def train_sequences(
         sequences = list(homes)[:count]
     origins = {s: found.get(s, Origin(None)) for s in sequences}
     specialists = breed_specialists(board, sequences, plan, progress)
-    return [*_describe(board, origins, clusters), *map(Entry, specialists)]
+    return [*_describe(board, origins, clusters), *map(CoresetEntry, specialists)]
 
 
 def _describe(
     board: Scoreboard, origins: dict[Genes, Origin], clusters: Sequence[Cluster]
-) -> list[Entry]:
+) -> list[CoresetEntry]:
     entries = []
     best = np.zeros(len(board.programs))
     rows = board.gains(list(origins), board.everyone)
@@ -109,5 +109,5 @@ def _describe(
         added = float(np.fmax(gains - best, 0).mean())
         best = np.fmax(best, gains)
         figures = (round(figure, 3) for figure in (*Summary.of(home), added))
-        entries.append(Entry(sequence, origin.cluster, *figures))
+        entries.append(CoresetEntry(sequence, origin.cluster, *figures))
     return entries

@@ -1,0 +1,1 @@
+"""The worker process, which holds parsed modules and answers the engine's questions."""

@@ -18,19 +18,20 @@ from typing import TypeVar
 
 import msgspec
 
-from grace.core import commands, queries
-from grace.core.commands import CommandFailed, ToolCrashed
+from grace import objectives
+from grace.core import commands, logs, queries
+from grace.core.errors import CommandFailed, ToolCrashed
 from grace.core.outcome import Crashed, Invalid
-from grace.features import autophase
+from grace.ir.contract import Contract
+from grace.ir.features import autophase
+from grace.ir.shingles import shingles
+from grace.ir.slicing import slices
 from grace.llvm.door import Library
 from grace.llvm.machine import lighten
 from grace.llvm.module import Rejected
-from grace.objectives.contract import Contract
 from grace.toolchain.model import Toolchain
 from grace.worker.loaded import Later, Loaded, Meters
 from grace.worker.plain import Plain
-from grace.worker.shingles import shingles
-from grace.worker.slicing import slices
 
 _PROGRAMS_PARSED = 2
 _CONTRACTS_KEPT = 2048
@@ -68,27 +69,29 @@ def answer(loaded: Loaded | Plain, query: queries.Query) -> queries.Answer | Lat
                     return queries.Digest(hashlib.sha256(nameless.bitcode()).hexdigest())
 
 
-def _loader(toolchain: Toolchain) -> Callable[[queries.Job], Loaded | Plain]:
+def _loader(toolchain: Toolchain) -> Callable[[queries.Request], Loaded | Plain]:
     llvm = Library(str(toolchain.library)) if toolchain.library else None
-    meters = Meters.of(toolchain)
+    meters: Meters = functools.cache(lambda name: objectives.find(name).meter(toolchain))
     # A contract takes a run of -Oz to draw up, so it outlives the parsed module.
     contracts_of: Callable[[str], dict[str, Contract]]
     contracts_of = functools.lru_cache(_CONTRACTS_KEPT)(lambda digest: {})
     if llvm and toolchain.runs_passes_in_process:
-        return lambda job: Loaded(llvm, job.data, meters, contracts_of(job.digest))
-    return lambda job: Plain(toolchain, llvm, job.data, contracts_of(job.digest))
+        return lambda request: Loaded(llvm, request.data, meters, contracts_of(request.digest))
+    return lambda request: Plain(
+        toolchain, llvm, request.data, meters, contracts_of(request.digest)
+    )
 
 
-def serve(connection: Connection, load: Callable[[queries.Job], Loaded | Plain]) -> None:
-    decoder = msgspec.msgpack.Decoder(queries.Job)
+def serve(connection: Connection, load: Callable[[queries.Request], Loaded | Plain]) -> None:
+    decoder = msgspec.msgpack.Decoder(queries.Request)
     programs: dict[str, Loaded | Plain] = {}
     while True:
-        job = decoder.decode(connection.recv_bytes())
-        loaded = programs.pop(job.digest) if job.digest in programs else load(job)
-        programs[job.digest] = loaded
+        request = decoder.decode(connection.recv_bytes())
+        loaded = programs.pop(request.digest) if request.digest in programs else load(request)
+        programs[request.digest] = loaded
         if len(programs) > _PROGRAMS_PARSED:
             programs.pop(next(iter(programs))).close()
-        _answer_all(connection, loaded, job.queries)
+        _answer_all(connection, loaded, request.queries)
 
 
 def _attempt(find: Callable[[], T]) -> T | Invalid | Crashed:
@@ -130,6 +133,7 @@ def main() -> None:
     descriptor, memory_mb, prefix, version, library = sys.argv[1:]
     toolchain = Toolchain(Path(prefix), version, Path(library) if library else None)
     commands.process_group = None
+    logs.start(warns=False)
     die_with_parent()
     connection = Connection(int(descriptor))
     try:

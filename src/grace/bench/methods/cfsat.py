@@ -23,20 +23,20 @@ _PROGRAMS, _CLUSTERS, _WALKS = 19_600, 100, 100
 _SHORTEST, _LONGEST = 4, 20
 _TEMPERATURE = 0.002
 _PARENT_SHARE, _MUTATION_RATE, _TRIES = 0.1, 0.5, 10
-Graph = dict[str, list[str]]
+Successors = dict[str, list[str]]
 
 
-class Cluster(msgspec.Struct, frozen=True):
-    graph: Graph
+class SynergyCluster(msgspec.Struct, frozen=True):
+    graph: Successors
     walks: list[Genes]
 
 
-class Model(msgspec.Struct, frozen=True):
-    clusters: list[Cluster]
+class CfsatModel(msgspec.Struct, frozen=True):
+    clusters: list[SynergyCluster]
     network: predictor.Network
 
 
-def _walk(graph: Graph, rng: random.Random) -> Genes:
+def _walk(graph: Successors, rng: random.Random) -> Genes:
     path, length = [rng.choice(list(graph))], rng.randint(_SHORTEST, _LONGEST)
     while len(path) < length and path[-1] in graph:
         path.append(rng.choice(graph[path[-1]]))
@@ -44,10 +44,10 @@ def _walk(graph: Graph, rng: random.Random) -> Genes:
 
 
 class Cfsat(Method):
-    model_type = Model
+    model_type = CfsatModel
 
     @classmethod
-    def learn(cls, lessons: Lessons) -> Model:
+    def learn(cls, lessons: Lessons) -> CfsatModel:
         board, rng = lessons.board, random.Random(lessons.seed)
         programs = rng.sample(
             board.everyone, min(len(board.programs), lessons.scaled(_PROGRAMS, 12))
@@ -73,20 +73,22 @@ class Cfsat(Method):
             labels = means.fit_predict(DictVectorizer(sparse=False).fit_transform(rows))
         clusters = []
         for label in np.unique(labels):
-            graph: Graph = {}
+            graph: Successors = {}
             for a, b in sorted(
                 {pair for n in np.flatnonzero(labels == label) for pair in found[n]}
             ):
                 graph.setdefault(a, []).append(b)
             graph = graph or {gene: list(lessons.genes) for gene in lessons.genes}
             walks = dict.fromkeys(_walk(graph, rng) for _ in range(4 * _WALKS))
-            clusters.append(Cluster(graph, list(walks)[:_WALKS]))
+            clusters.append(SynergyCluster(graph, list(walks)[:_WALKS]))
         labelled = lessons.scaled(_WALKS, 16)
         gains = [
             np.fmax.reduce(board.gains(list(map(normal, c.walks[:labelled])), programs))
             for c in clusters
         ]
-        return Model(clusters, predictor.fit(lessons, programs, np.array(gains).T, _TEMPERATURE))
+        return CfsatModel(
+            clusters, predictor.fit(lessons, programs, np.array(gains).T, _TEMPERATURE)
+        )
 
     def search(self, problem: Problem) -> None:
         rng = random.Random(problem.seed)
@@ -108,7 +110,7 @@ def _crossed(parents: list[Genes], rng: random.Random) -> Genes:
     return first
 
 
-def _mutated(sequence: Genes, graph: Graph, rng: random.Random) -> Genes:
+def _mutated(sequence: Genes, graph: Successors, rng: random.Random) -> Genes:
     forks = [at for at, gene in enumerate(sequence) if len(graph.get(gene, ())) > 1]
     if not forks or rng.random() >= _MUTATION_RATE:
         return sequence

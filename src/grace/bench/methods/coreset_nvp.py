@@ -17,7 +17,7 @@ _PROGRAMS, _EPISODES, _PASSES, _SIZE = 17_500, 200, 45, 50
 _TEMPERATURE = 0.05
 
 
-class Model(msgspec.Struct, frozen=True):
+class NvpModel(msgspec.Struct, frozen=True):
     coreset: list[Genes]
     network: predictor.Network
 
@@ -27,10 +27,10 @@ def _prefixes(sequence: Genes) -> list[Genes]:
 
 
 class CoresetNvp(Method):
-    model_type = Model
+    model_type = NvpModel
 
     @classmethod
-    def learn(cls, lessons: Lessons) -> Model:
+    def learn(cls, lessons: Lessons) -> NvpModel:
         board = lessons.board
         count = min(len(board.programs), lessons.scaled(_PROGRAMS, 20))
         programs = random.Random(lessons.seed).sample(board.everyone, count)
@@ -60,7 +60,7 @@ class CoresetNvp(Method):
             sums[chosen] = -1
             chosen.append(int(sums.argmax()))
         network = predictor.fit(lessons, programs, gains[chosen].T, _TEMPERATURE)
-        return Model([kept[row] for row in chosen], network)
+        return NvpModel([kept[row] for row in chosen], network)
 
     def search(self, problem: Problem) -> None:
         for choice in self.model.network.ranking(problem.features()):

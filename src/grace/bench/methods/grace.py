@@ -1,49 +1,41 @@
-"""GRACE within a limit of evaluations: the head of the shipped coreset, then its refinements."""
+"""GRACE within a limit of evaluations: the stages of `grace tune`, with its defaults."""
 
-import random
-
+from grace import objectives
 from grace.bench.method import Method, Problem
+from grace.config import Settings
 from grace.core import catalogue
-from grace.core.catalogue import Genes
-from grace.coreset import shipped
-from grace.tuning import refine
-from grace.tuning.ledger import Ledger
+from grace.driver.schedule import Budget, run_stages
+from grace.stages.ledger import Ledger
+from grace.stages.strategy import Strategy, shipped_coreset
 
-_CORESET_SHARE, _TAIL_SHARE = 0.4, 0.2
-_QUICK_CORESET_SHARE, _QUICK_TAIL_SHARE = 0.1, 0.15
-# A pass such as lowerinvoke shrinks nothing until what it has made dead is swept away.
-_SWEEP = ("simplifycfg", "globaldce")
+_QUICK_SHARE = 0.25
 
 
-def _coreset(problem: Problem) -> list[Genes]:
-    name = shipped.default_name(problem.objective, problem.program.facts.triple, problem.llvm_major)
-    return catalogue.restrict(
-        (entry.genes for entry in shipped.find(name).sequences), problem.genes
+def _search(problem: Problem, refine: str | None, evaluations: int) -> None:
+    objective = objectives.find(problem.objective)
+    coreset = shipped_coreset(objective, problem.program.facts.triple, problem.llvm_major)
+    strategy = Strategy(
+        objective=objective,
+        major=problem.llvm_major,
+        coreset=catalogue.restrict(
+            [*coreset[: objective.default_top], *objective.also_tried], problem.genes
+        ),
+        allowed=problem.genes,
+        standard=problem.standard,
+        refinements=Settings(refine=refine).refinements(objective.default_refine),
+        seed=problem.seed,
     )
-
-
-def _risky_motifs(problem: Problem) -> list[Genes]:
-    """What a protocol may admit, and a coreset of stable passes lacks."""
-    return [(gene, *_SWEEP) for gene in problem.genes if catalogue.genes()[gene].tier != "stable"]
+    ledger = Ledger(lambda stop: problem.evaluator, problem.program)
+    run_stages(strategy, ledger, Budget(evaluations=evaluations))
 
 
 class Grace(Method):
     def search(self, problem: Problem) -> None:
-        coreset, risky = _coreset(problem), _risky_motifs(problem)
-        limit, ledger = problem.remaining, Ledger(problem.evaluator, problem.program)
-        ledger.measure(coreset[: max(1, round(_CORESET_SHARE * limit))])
-        ledger.measure([problem.standard])
-        motifs = refine.common_motifs(coreset)
-        refine.grow_tail(ledger, [*risky, *motifs[: round(_TAIL_SHARE * limit)]])
-        refine.search_locally(ledger, random.Random(problem.seed), [*motifs, *risky], limit)
+        _search(problem, None, problem.remaining)
 
 
 class QuickGrace(Method):
     """Leaves most of the limit unspent, to compare with the methods whose trials are cheap."""
 
     def search(self, problem: Problem) -> None:
-        coreset = _coreset(problem)
-        limit, ledger = problem.remaining, Ledger(problem.evaluator, problem.program)
-        ledger.measure(coreset[: max(1, round(_QUICK_CORESET_SHARE * limit))])
-        motifs = refine.common_motifs(coreset)[: round(_QUICK_TAIL_SHARE * limit)]
-        refine.grow_tail(ledger, [*_risky_motifs(problem), *motifs])
+        _search(problem, "append", max(1, round(_QUICK_SHARE * problem.remaining)))

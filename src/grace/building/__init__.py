@@ -1,0 +1,1 @@
+"""Building: runs a route's commands, and measures what they write as it would ship."""

@@ -1,0 +1,129 @@
+"""Builds recipes with stock tools. Whatever ships, or is replayed, is written here."""
+
+import hashlib
+from pathlib import Path
+
+from grace.core import arguments, stack
+from grace.core.commands import Printed, execute
+from grace.core.errors import CommandFailed, InputError
+from grace.core.files import write_atomically
+from grace.core.recipe import Recipe
+from grace.core.scratch import scratch_folder
+from grace.core.trial import NEVER, Source, Stop
+from grace.routes.route import Route
+
+
+class Executor:
+    """Runs every route's commands, in the step's folder."""
+
+    def __init__(self, route: Route, stop: Stop = NEVER) -> None:
+        self._directory = route.step.directory
+        self._stop = stop
+
+    def __call__(self, command: list[str]) -> Printed:
+        return execute(command, self._directory, self._stop.seconds_left)
+
+
+def read_module(route: Route, name: str, folder: Path) -> tuple[Source, str]:
+    """The step's IR before any pass, and the file that holds it. Messages call the step `name`."""
+    try:
+        module = route.read_module(Executor(route), str(folder))
+        return Source(name, Path(route.step.locate(module)).read_bytes()), module
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    except CommandFailed as error:
+        raise InputError.about(name, error) from None
+
+
+def read_source(route: Route, name: str) -> Source:
+    """The step's IR, for a caller that builds nothing from it."""
+    with scratch_folder() as scratch:
+        return read_module(route, name, scratch)[0]
+
+
+class Builder:
+    """Builds one module's recipes in `folder`, each once. Threads may build different recipes.
+
+    A recipe of None stands for the compiler's own output. One that a tool refuses raises
+    CommandFailed. `has_printed` says whether any tool had something to say.
+    """
+
+    def __init__(
+        self,
+        route: Route,
+        folder: Path,
+        module: str,
+        needs_lowering: bool,
+        *,
+        reports_frames: bool = False,
+    ) -> None:
+        self.has_printed = False
+        self._route = route
+        self._folder = folder
+        self._module = module
+        self._needs_lowering = needs_lowering
+        self._reports_frames = reports_frames
+        self._built: set[Path] = set()
+        self._frames: dict[Recipe, dict[str, int]] = {}
+
+    def _path(self, recipe: Recipe | None, form: str) -> Path:
+        # Names of one length, since the length of a program's path can shift its timing.
+        return self._folder / (hashlib.sha256(ascii(recipe).encode()).hexdigest()[:16] + form)
+
+    def _run(self, command: list[str], stop: Stop) -> Printed:
+        printed = Executor(self._route, stop)(command)
+        self.has_printed |= any(printed)
+        return printed
+
+    def adopt_plain(self, data: bytes) -> None:
+        """Take the compiler's own output from a caller that has it already."""
+        path = self._path(None, ".o")
+        path.write_bytes(data)
+        self._built.add(path)
+
+    def file(self, recipe: Recipe | None, form: str = ".o", stop: Stop = NEVER) -> Path:
+        path, route = self._path(recipe, form), self._route
+        if path in self._built:
+            return path
+        if not recipe:
+            self._run(route.plain(str(path), form, self._module), stop)
+        elif form in arguments.IR_SUFFIXES:
+            for command in route.optimise(recipe, self._needs_lowering, self._module, str(path)):
+                self._run(command, stop)
+        else:
+            command = route.generate(recipe, str(self.file(recipe, ".bc", stop)), str(path), form)
+            if self._reports_frames and form == ".o":
+                self._frames[recipe] = self._reported_frames(command, stop)
+            else:
+                self._run(command, stop)
+        self._built.add(path)
+        return path
+
+    def _reported_frames(self, command: list[str], stop: Stop) -> dict[str, int]:
+        return stack.frames_in(self._run(self._route.reporting_frames(command), stop).text)
+
+    def frames(self, recipe: Recipe | None) -> dict[str, int]:
+        """Each function's stack frame in bytes."""
+        if recipe:
+            self.file(recipe)
+            return self._frames[recipe]
+        # Remarks make the front end track locations, so this object is not the one to ship.
+        command = self._route.plain(str(self._folder / "frames.o"), ".o", self._module)
+        return self._reported_frames(command, NEVER)
+
+    def write(self, recipe: Recipe | None, output: Path, form: str = ".o") -> None:
+        route = self._route
+        if form == ".o" and route.writes_side_files:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            path = route.name_for(output)
+            if recipe:
+                route.generate_in_place(
+                    Executor(route), recipe, str(self.file(recipe, ".bc")), path
+                )
+            else:
+                self._run(route.plain(path, form, self._module), NEVER)
+            return
+        data = self.file(recipe, form).read_bytes()
+        if form == ".ll" and data.startswith(b"; ModuleID = '" + bytes(self._folder)):
+            data = data.partition(b"\n")[2]  # a comment that would differ on every run
+        write_atomically(output, data)

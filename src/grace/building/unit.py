@@ -1,0 +1,200 @@
+"""A unit: one step's module, loaded for an objective, and what its recipes cost as shipped."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from grace.building.builder import Builder, read_module
+from grace.core import catalogue, stack
+from grace.core.catalogue import Genes
+from grace.core.errors import CommandFailed, InputError
+from grace.core.outcome import Failure, Invalid, Measured
+from grace.core.queries import Audit, Conditions, StackLimit
+from grace.core.recipe import Recipe
+from grace.core.trial import NEVER, Program, Stop, Trial
+from grace.engine.engine import Engine
+from grace.evaluators.workers import WorkerEvaluator
+from grace.objectives.objective import Objective, Shipment
+from grace.routes.route import Route
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What counts besides the objective.
+
+    With `needed`, only the sections that those symbols reach. `plain` is the compiler's own output
+    and `frames` its stack frames, where they are at hand or the route no longer leads to them, as
+    for a link to which the passes of its compiles are deferred.
+    """
+
+    needed: frozenset[str] | None = None
+    max_stack_growth: int | None = None
+    plain: bytes | None = field(default=None, repr=False)
+    frames: dict[str, int] | None = None
+    mcpu: str | None = None
+    counts_debug: bool = False
+    is_deferred: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A recipe of None stands for the baseline. One that cannot be built raises CommandFailed.
+
+    Unless it `trusts_records`, every answer comes from the files that would ship.
+    """
+
+    engine: Engine
+    route: Route
+    objective: Objective
+    program: Program
+    builder: Builder
+    terms: Terms
+    trusts_records: bool = True
+    _answers: dict[str, object] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def load(
+        cls,
+        engine: Engine,
+        route: Route,
+        objective: Objective,
+        name: str,
+        folder: Path,
+        terms: Terms,
+    ) -> "Unit":
+        """Run the route's front end in `folder`. Messages call the unit `name`."""
+        source, module = read_module(route, name, folder)
+        [program] = engine.load([source])
+        if isinstance(program, InputError):
+            raise program
+        facts = program.facts
+        route = route.targeting(facts.triple)
+        builder = Builder(route, folder, module, facts.needs_lowering, reports_frames=True)
+        if terms.plain is not None:
+            builder.adopt_plain(terms.plain)
+        terms = replace(terms, mcpu=objective.processor(facts.triple, terms.mcpu))
+        return cls(engine, route, objective, program, builder, terms)
+
+    @property
+    def name(self) -> str:
+        return self.program.source.name
+
+    def afresh(self) -> "Unit":
+        # The baseline's frames take a compile of their own, and are no part of what is written.
+        frames = None if self.stack_limit is None else self.frames(None)
+        return replace(self, terms=replace(self.terms, frames=frames), trusts_records=False)
+
+    @property
+    def standard(self) -> Genes:
+        """The sequence that comes closest to the baseline."""
+        if not self.route.is_whole_program:
+            return self.objective.standard
+        return (self.objective.standard if self.terms.is_deferred else ()) + catalogue.LTO
+
+    @property
+    def stack_limit(self) -> int | None:
+        """The bytes by which a frame may grow."""
+        if not self.objective.measures_object:
+            return None
+        return stack.limit(self.terms.max_stack_growth, self.program.facts.triple)
+
+    @functools.cached_property
+    def conditions(self) -> Conditions:
+        """The terms, as the workers are to apply them."""
+        needed, growth = self.terms.needed, self.stack_limit
+        return Conditions(
+            linked=needed is not None or self.route.is_whole_program,
+            needed=None if needed is None else tuple(sorted(needed)),
+            stack=None if growth is None else StackLimit(growth, self.frames(None)),
+            cpu=self.terms.mcpu,
+            counts_debug=self.terms.counts_debug,
+        )
+
+    def evaluator(self, stop: Stop = NEVER) -> WorkerEvaluator:
+        return WorkerEvaluator(self.engine, self.objective.name, stop, self.conditions)
+
+    def resolved(self, recipe: Recipe | None) -> Recipe | None:
+        """An objective on IR has a recipe as its baseline; the others the compiler's own work."""
+        if recipe or self.objective.measures_object:
+            return recipe
+        return Recipe(self.objective.standard)
+
+    def _recorded(self, what: str, recipe: Recipe | None, shape: Any, find: Callable[[], T]) -> T:
+        """What `find` says about a recipe, from the result cache if that can be trusted."""
+        question = ascii((what, recipe))
+        if question in self._answers:
+            return cast(T, self._answers[question])
+        # The module does not show a link's other inputs, nor where a given baseline came from.
+        is_given = recipe is None and self.terms.plain is not None and what == "cost"
+        is_stored = self.trusts_records and not self.route.is_whole_program and not is_given
+        key, source = (self._context, question), self.program.source
+        value: T | None = self.engine.recall(source, key, shape) if is_stored else None
+        if value is None:
+            value = find()
+            if is_stored:
+                self.engine.remember(source, key, value)
+        self._answers[question] = value
+        return value
+
+    @functools.cached_property
+    def _context(self) -> str:
+        """The module does not say which clang, or which of its flags, will generate the code."""
+        step, terms = self.route.step, self.terms
+        needed = None if terms.needed is None else sorted(terms.needed)
+        counted = (self.objective.name, terms.mcpu, terms.counts_debug, needed)
+        return ascii((step.compiler, step.flags, *counted))
+
+    def audit(self, recipe: Recipe, stop: Stop = NEVER) -> Measured | Invalid:
+        """Hold the tuned module to its contract, and count its instructions."""
+
+        def ask() -> Measured | Invalid:
+            answer: object
+            if self.objective.counts_instructions and self.trusts_records and not recipe.tails:
+                # A worker gives what `opt` gives, and sooner.
+                trial = Trial(self.program, recipe=recipe, exact=True)
+                [answer] = self.evaluator(stop).measure([trial])
+            else:
+                tuned = self.builder.file(recipe, ".bc", stop).read_bytes()
+                query = Audit(self.objective.name, tuned, self.terms.counts_debug)
+                [answer] = self.engine.ask([(self.program.source, query)], stop)
+            if isinstance(answer, Measured | Invalid):
+                return answer
+            raise CommandFailed(cast(Failure, answer).reason)
+
+        return self._recorded("audit", recipe, Measured | Invalid, ask)
+
+    def cost(self, recipe: Recipe | None, stop: Stop = NEVER) -> int:
+        """The cost of what `write` would write."""
+        recipe = self.resolved(recipe)
+
+        def count_instructions() -> int:
+            assert recipe
+            if isinstance(answer := self.audit(recipe, stop), Measured):
+                return answer.cost
+            raise CommandFailed(answer.reason)
+
+        shipment = Shipment(
+            toolchain=self.route.toolchain,
+            triple=self.program.facts.triple,
+            cpu=self.terms.mcpu,
+            needed=self.terms.needed,
+            stop=stop,
+            file=lambda form: self.builder.file(recipe, form, stop),
+            count_instructions=count_instructions,
+        )
+        return self._recorded("cost", recipe, int, lambda: self.objective.shipped_cost(shipment))
+
+    def frames(self, recipe: Recipe | None) -> dict[str, int]:
+        if recipe is None and self.terms.frames is not None:
+            return self.terms.frames
+        return self._recorded("frames", recipe, dict[str, int], lambda: self.builder.frames(recipe))
+
+    def stack_growth(self, recipe: Recipe) -> dict[str, int]:
+        return stack.growth(self.frames(None), self.frames(recipe))
+
+    def write(self, recipe: Recipe | None, output: Path, form: str = ".o") -> None:
+        self.builder.write(self.resolved(recipe), output, form)

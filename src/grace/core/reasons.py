@@ -1,0 +1,198 @@
+"""The one table of reasons: why a command ran unchanged, or why a candidate was turned down.
+
+Scripts rely on the ids, so one never changes or gets another meaning. The launcher imports this
+for every call, so it imports nothing.
+"""
+
+
+class Reason:
+    """`label` says in a few words what happened, and `advice` in a sentence what to do about it."""
+
+    __slots__ = ("advice", "id", "label")
+
+    def __init__(self, id: str, label: str, advice: str) -> None:
+        self.id = id
+        self.label = label
+        self.advice = advice
+
+    def about(self, *details: object) -> "Reason":
+        """This reason with the gaps in its label filled."""
+        return Reason(self.id, self.label.format(*details), self.advice)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reason) and (self.id, self.label) == (other.id, other.label)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __str__(self) -> str:
+        return self.label
+
+    def __repr__(self) -> str:
+        return f"{self.label} [{self.id}]"
+
+
+TABLE: dict[str, Reason] = {}
+# The ids of those that ask nothing of the user.
+IN_ORDER: set[str] = set()
+
+
+def _listed(id: str, label: str, advice: str) -> Reason:
+    TABLE[id] = Reason(id, label, advice)
+    return TABLE[id]
+
+
+def _in_order(id: str, label: str, why: str) -> Reason:
+    IN_ORDER.add(id)
+    return _listed(id, label, f"Nothing needs doing: {why}.")
+
+
+_SEARCH_AGAIN = "Run `grace project` again, and commit the lock file."
+
+# A command that runs unchanged.
+
+NOT_CLANG = _listed("not-clang", "not clang", "Name clang as the compiler, as in `grace-cc clang`.")
+UNREADABLE_RESPONSE_FILE = _listed(
+    "unreadable-response-file",
+    "unreadable response file",
+    "Check that each @file in the command exists and can be read.",
+)
+NO_OBJECT_FILE = _in_order("no-object-file", "no object file", "the command writes no code to tune")
+NO_SOURCE = _listed("no-source", "no source", "Name one source file in the command.")
+SEVERAL_SOURCES = _listed(
+    "several-sources", "several sources", "Compile each source with a command of its own."
+)
+STANDARD_INPUT = _listed("standard-input", "standard input", "Compile from a regular file.")
+LATE_LANGUAGE = _listed("late-language", "-x after the source", "Put -x before the source.")
+ASSEMBLY = _in_order("assembly", "assembly", "no pass applies to assembly")
+OTHER_LANGUAGE = _listed(
+    "other-language", "not C or C++", "If the file is C or C++, say so with -x c or -x c++."
+)
+OTHER_LEVEL = _listed(
+    "other-level",
+    "-{}, not -Os or -Oz",
+    "Compile with -Oz for size, or run `grace project --objective runtime` for speed.",
+)
+CONFIGURE_PROBE = _in_order("configure-probe", "configure probe", "its output is thrown away")
+LTO_COMPILE = _listed(
+    "lto-compile",
+    "link-time optimisation",
+    "Use full -flto and run `grace project`, which tunes the link, where the code is generated.",
+)
+SANITIZER = _listed("sanitizer", "sanitizer", "Tune a build that has no -fsanitize flags.")
+PROFILING = _listed(
+    "profiling", "coverage or profiling", "Tune a build that neither writes nor reads a profile."
+)
+VECTOR_LIBRARY = _listed(
+    "vector-library", "vector library", "Leave out -fveclib to tune this file."
+)
+PLUGIN = _listed("plugin", "compiler plug-in", "Tune a build that loads no plug-in.")
+EMBEDDED_INPUT = _listed(
+    "embedded-input",
+    "embedded bitcode or command line",
+    "Leave out -fembed-bitcode, -frecord-command-line and their like to tune this file.",
+)
+EXTRA_OUTPUT = _listed(
+    "extra-output",
+    "extra compiler output",
+    "Leave out -save-temps, -ftime-trace and their like to tune this file.",
+)
+OFFLOADING = _listed(
+    "offloading", "offloading", "Move the host code that is to be tuned into a file of its own."
+)
+PLAIN_LINK = _in_order("link", "link", "without -flto, the compiles are tuned")
+THIN_LTO_LINK = _listed("thin-lto-link", "ThinLTO link", "Use -flto in place of -flto=thin.")
+LINK_WITHOUT_LLD = _listed("link-without-lld", "LTO link without lld", "Link with -fuse-ld=lld.")
+UNUSUAL_LINK = _listed(
+    "unusual-link",
+    "LTO link with unusual flags",
+    "Leave out -r, -gsplit-dwarf, -fwhole-program-vtables and the linker's own LTO options.",
+)
+LINK_NOT_LOCKED = _listed("link-not-locked", "LTO link that is not in a lock file", _SEARCH_AGAIN)
+EXCLUDED = _listed("excluded", "excluded by the settings", "To tune it, take it out of `exclude`.")
+EXCLUDED_LTO = _listed(
+    "excluded-lto",
+    "excluded by the settings, but compiled with -flto",
+    "Compile it with -fno-lto, since tuning the link would change it too.",
+)
+NOT_LOCKED = _listed("not-locked", "not in the lock file", _SEARCH_AGAIN)
+LOCKED_UNTUNED = _listed(
+    "locked-untuned",
+    "locked to clang's own object",
+    "Nothing beat clang there; `grace project` with a larger --budget may.",
+)
+NO_GAIN = _listed("no-gain", "nothing beat clang", "`grace project` searches further.")
+COMPILE_FAILED = _listed("compile-failed", "compile failed", "See the compiler's own message.")
+UNUSABLE_TOOLCHAIN = _listed(
+    "unusable-toolchain",
+    "unusable toolchain (see grace doctor)",
+    "Run `grace doctor`, which names what is missing.",
+)
+BAD_SETTINGS = _listed(
+    "bad-settings", "bad settings or lock file", "Mend the file that the build's output names."
+)
+FAULT = _listed("fault", "fault", "Build again with GRACE_LOG=FILE, which records the cause.")
+
+# A command that the launcher serves.
+
+TUNED = _listed("tuned", "tuned", "To search only once, run `grace project`.")
+REPLAYED = _in_order("replayed", "replayed from the lock file", "the output is the locked one")
+REPLAYED_FOR_SPEED = _in_order(
+    "replayed-for-speed", "replayed for speed", "the output is the locked one"
+)
+COMPILED_FOR_LINK = _in_order(
+    "compiled-for-link", "compiled for a tuned link", "the link generates its code"
+)
+BUILT_FOR_TIMING = _in_order(
+    "built-for-timing", "built for a timing", "`grace project` asked for it"
+)
+OTHER_LLVM = _listed("other-llvm", "replayed with another LLVM", _SEARCH_AGAIN)
+EDITED_SOURCE = _listed("edited-source", "replayed on an edited source", _SEARCH_AGAIN)
+OTHER_SIZE = _listed("other-size", "replayed to another size", _SEARCH_AGAIN)
+
+# A candidate that is turned down.
+
+INVALID_RESULT = _in_order(
+    "invalid-result",
+    "is invalid, or loses what the program needs",
+    "--verbose names the symbol or the fault",
+)
+LLVM_CRASHED = _listed(
+    "llvm-crashed", "crashes LLVM", "If that is frequent, try another release with --llvm."
+)
+TRIAL_TIMED_OUT = _listed("trial-timed-out", "takes too long to compile", "Raise --trial-seconds.")
+TRIAL_OUT_OF_MEMORY = _listed(
+    "trial-out-of-memory", "takes too much memory to compile", "Raise --trial-memory-mb."
+)
+CANNOT_BE_BUILT = _listed(
+    "cannot-be-built",
+    "cannot be built, or exceeds a limit",
+    "Run with --verbose to see which tool or limit refused it.",
+)
+STACK_GROWTH = _listed(
+    "stack-growth", "exceeds --max-stack-growth", "If the stack has room, raise --max-stack-growth."
+)
+FAILS_BUILD = _listed(
+    "fails-build", "fails the build", "Run with --verbose to see what the build printed."
+)
+ENLARGES_IMAGE = _in_order("enlarges-image", "enlarges the image", "the smaller image is kept")
+FAILS_LINK = _listed(
+    "fails-link", "fails --link", "Run with --verbose to see what the link printed."
+)
+_SUSPECT = "Look for undefined behaviour with a sanitizer; if there is none, LLVM may have a bug."
+FAILS_CHECK = _listed("fails-check", "fails --check", _SUSPECT)
+EXITS_OTHERWISE = _listed("exits-otherwise", "exits with {}, not {}", _SUSPECT)
+RUN_TIMED_OUT = _listed("run-timed-out", "times out", _SUSPECT)
+PRINTS_OTHERWISE = _listed(
+    "prints-otherwise",
+    "prints something else",
+    "If the workload's output changes by itself, add --output-varies.",
+)
+TOO_SLOW = _listed(
+    "too-slow", "exceeds --max-slowdown", "To save more bytes, raise --max-slowdown."
+)
+NOT_PROVEN = _listed(
+    "not-proven",
+    "is not significantly faster",
+    "Time a longer workload on an idle machine, or give a larger --budget.",
+)

@@ -1,0 +1,172 @@
+"""Tunes one unit: search, build the best few as they would ship, and let the gates judge them."""
+
+import hashlib
+import logging
+import time
+from dataclasses import replace
+
+from grace import gates
+from grace.building.unit import Unit
+from grace.core import catalogue
+from grace.core.errors import CommandFailed
+from grace.core.reasons import Reason
+from grace.core.recipe import Candidate, Recipe
+from grace.core.trial import NEVER, Stop
+from grace.driver.result import Result
+from grace.driver.schedule import Budget, run_stages
+from grace.evaluators.timed import TimedEvaluator
+from grace.gates.prototype import Prototype, Testbed
+from grace.stages.ledger import Ledger, RacingLedger
+from grace.stages.strategy import Strategy
+from grace.toolchain.objects import code_digest, relocation_digest
+
+_CONFIRMATIONS = 3
+_CONTENDERS_OF_A_KIND = 4
+# Restarting a worker that the deadline cut off, and starting the tools.
+_SHIPPING_OVERHEAD_S = 0.12
+
+log = logging.getLogger(__name__)
+
+
+class Driver:
+    """With a `testbed` the program gates apply too. A timed objective needs one with a clock."""
+
+    def __init__(
+        self,
+        unit: Unit,
+        strategy: Strategy,
+        testbed: Testbed | None,
+        trial_seconds: float,
+        threads: int,
+    ) -> None:
+        self._unit = unit
+        self._strategy = strategy
+        self._testbed = testbed
+        self._trial_seconds = trial_seconds
+        self._threads = threads
+        self._is_timed = unit.objective.is_timed
+        self._confirmed: list[Candidate] = []
+        # For each recipe that was built: its cost less its estimate, or None if it cannot ship.
+        self._errors: dict[Recipe, int | None] = {}
+        self._verdicts: dict[bytes, Reason | None] = {}
+        self._objections: dict[Recipe, Reason] = {}
+        self._prototypes: dict[Recipe, Prototype] = {}
+
+    def run(self, stop: Stop, started: float) -> Result:
+        """`started` is when the work on this unit began, which tells how long a build takes."""
+        unit = self._unit
+        self._ledger, self._baseline = self._racing() if self._is_timed else self._estimating()
+        ledger = self._ledger
+        log.debug("%s: the baseline costs %d %s", unit.name, self._baseline, unit.objective.measure)
+        # A timed candidate is built already. Ctrl-C asks for the best so far, so it ends no build.
+        shipping_s = 0 if self._is_timed else time.monotonic() - started + _SHIPPING_OVERHEAD_S
+        self._stop = NEVER if self._is_timed else stop
+        if unit.program.facts.functions:
+            run_stages(self._strategy, ledger, Budget(stop, shipping_s=shipping_s), self._confirm)
+            winner = self._confirm()
+            log.debug(
+                "%s: %s", unit.name, f"{winner} wins" if winner else "nothing beat the baseline"
+            )
+        return Result(
+            unit=unit,
+            baseline=self._baseline,
+            confirmed=tuple(sorted(self._confirmed, key=lambda candidate: candidate.cost)),
+            contenders=tuple(self._contenders()),
+            prototypes=self._prototypes,
+            objections=self._objections,
+            evaluations=ledger.evaluations,
+            failures=ledger.failures,
+            rejected=ledger.rejected,
+            seconds=time.monotonic() - started,
+        )
+
+    def _estimating(self) -> tuple[Ledger, int]:
+        unit = self._unit
+        baseline = unit.cost(None)
+        evaluator = unit.evaluator()
+        return Ledger(lambda stop: replace(evaluator, stop=stop), unit.program), baseline
+
+    def _racing(self) -> tuple[Ledger, int]:
+        testbed = self._testbed
+        assert testbed and testbed.clock
+        evaluator = TimedEvaluator(
+            clock=testbed.clock,
+            build=self._code,
+            prepare=lambda recipe: testbed.prototype(recipe).workload(),
+            seen={self._code(None, NEVER)},
+            threads=self._threads,
+            trial_seconds=self._trial_seconds,
+        )
+        return RacingLedger(evaluator.until, self._unit.program), testbed.clock.nanoseconds
+
+    def _code(self, recipe: Recipe | None, stop: Stop) -> str:
+        data = self._unit.builder.file(recipe, ".o", stop).read_bytes()
+        if recipe and (reason := gates.judge_unit(self._unit, recipe, stop)):
+            raise CommandFailed(reason.label)
+        return code_digest(data) + relocation_digest(data)
+
+    def _contenders(self) -> list[Recipe]:
+        """Best first. The very best are mostly variants of one another and fail together, so the
+        best with no risky gene and the best of the coreset itself are among them too."""
+        ranking, known = self._ledger.ranking(), catalogue.genes()
+        coreset = set(map(Recipe, self._strategy.coreset))
+        kinds = (
+            ranking,
+            [r for r in ranking if all(known[gene].tier == "stable" for gene in r.all_genes)],
+            [r for r in ranking if r in coreset],
+        )
+        chosen = {recipe for kind in kinds for recipe in kind[:_CONTENDERS_OF_A_KIND]}
+        return [recipe for recipe in ranking if recipe in chosen]
+
+    def _confirm(self) -> Recipe | None:
+        """Build the best few, for as long as the next one's estimate could still win."""
+        # The workers miss what clang's flags or further iterations add, about equally for all.
+        is_biased = not (self._is_timed or self._unit.objective.counts_instructions)
+        contenders = self._contenders()
+        confirmations = 0
+        for recipe in (r for r in contenders if r not in self._errors):
+            errors = [error for error in self._errors.values() if error is not None]
+            error = min(errors, default=0) if is_biased else 0
+            to_beat = min((c.cost for c in self._confirmed), default=self._baseline)
+            is_blind = is_biased and (not errors or recipe == contenders[0])
+            if self._ledger.costs[recipe] + error >= to_beat and not is_blind:
+                break
+            confirmations += self._examine(recipe)
+            if confirmations == _CONFIRMATIONS or self._stop.reached():
+                break
+        return min(self._confirmed, key=lambda c: c.cost).recipe if self._confirmed else None
+
+    def _examine(self, recipe: Recipe) -> bool:
+        """Whether the recipe could ship, be it better than the baseline or not."""
+        unit, estimate = self._unit, self._ledger.costs[recipe]
+        stop = Stop(min(self._stop.deadline, time.monotonic() + 4 * self._trial_seconds))
+        self._errors[recipe] = None
+        try:
+            cost = estimate if self._is_timed else unit.cost(recipe, stop)
+            log.debug("%s: %s: estimated at %d, ships at %d", unit.name, recipe, estimate, cost)
+            wins = cost < self._baseline
+            objection = (
+                (gates.judge_unit(unit, recipe, stop) or self._try_out(recipe)) if wins else None
+            )
+        except CommandFailed as error:
+            log.debug("%s: %s: cannot be built: %s", unit.name, recipe, error)
+            self._ledger.failures += not stop.reached()
+            return False
+        if objection:
+            self._objections[recipe] = objection
+            self._ledger.failures += 1
+            return False
+        self._errors[recipe] = cost - estimate
+        self._confirmed += [Candidate(recipe, cost)] * wins
+        return True
+
+    def _try_out(self, recipe: Recipe) -> Reason | None:
+        """The program gates' verdict, which holds for every recipe that gives the same object."""
+        if not self._testbed:
+            return None
+        digest = hashlib.sha256(self._unit.builder.file(recipe).read_bytes()).digest()
+        prototype = self._prototypes[recipe] = self._testbed.prototype(recipe)
+        if digest not in self._verdicts:
+            self._verdicts[digest] = reason = gates.judge_program(prototype)
+            self._ledger.rejected.update(filter(None, [reason]))
+        return self._verdicts[digest]

@@ -1,0 +1,98 @@
+"""What the driver found for one unit, and the record that users get of it."""
+
+import functools
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from grace import gates
+from grace.building.unit import Unit
+from grace.core import arguments, pipeline, reasons
+from grace.core.errors import CommandFailed
+from grace.core.reasons import Reason
+from grace.core.recipe import Candidate, Recipe
+from grace.core.speedup import Speedup
+from grace.gates.prototype import Prototype
+from grace.gates.significance import Proof
+from grace.records import Tuned
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """`confirmed` beat the baseline as shipped and passed the gates; the best comes first.
+
+    `contenders` are the best by estimate. `objections` says why a gate stopped a recipe.
+    `rejected` counts the candidates that the user's own commands turned down.
+    """
+
+    unit: Unit
+    baseline: int
+    confirmed: tuple[Candidate, ...] = ()
+    contenders: tuple[Recipe, ...] = ()
+    prototypes: Mapping[Recipe, Prototype] = field(default_factory=dict)
+    objections: Mapping[Recipe, Reason] = field(default_factory=dict)
+    evaluations: int = 0
+    failures: int = 0
+    rejected: Counter[Reason] = field(default_factory=Counter)
+    seconds: float = 0
+    speedup: Speedup | None = None
+
+    @property
+    def winner(self) -> Candidate | None:
+        return self.confirmed[0] if self.confirmed else None
+
+    @functools.cached_property
+    def _built_unit(self) -> Unit:
+        return self.unit.afresh()
+
+    def rebuilt(self, recipe: Recipe) -> Candidate | None:
+        """The recipe at the cost of its files, whatever the cache said, if it wins and may ship."""
+        try:
+            cost = self._built_unit.cost(recipe)
+            is_fit = cost < self.baseline and not gates.judge_unit(self._built_unit, recipe)
+        except CommandFailed:
+            return None
+        return Candidate(recipe, cost) if is_fit else None
+
+    def after(self, proof: Proof) -> "Result":
+        """A timed result, with the figures of the fresh runs in place of those of the race."""
+        speedup, objection = proof
+        baseline = speedup.baseline_ns if speedup else self.baseline
+        if speedup and not objection and self.winner:
+            winner = Candidate(self.winner.recipe, speedup.tuned_ns)
+            return replace(self, baseline=baseline, confirmed=(winner,), speedup=speedup)
+        return replace(self, baseline=baseline, confirmed=())
+
+    def with_rejection(self, reason: Reason | None) -> "Result":
+        """Counts a winner that misbehaved at the last. One that is merely not proven did not."""
+        if reason in (None, reasons.NOT_PROVEN):
+            return self
+        rejected = self.rejected + Counter(filter(None, [reason]))
+        return replace(self, failures=self.failures + 1, rejected=rejected)
+
+    def record(self, winner: Candidate | None, output: Path, *, written: bool) -> Tuned:
+        unit, route = self.unit, self.unit.route
+        lowering, toolchain = unit.program.facts.needs_lowering, route.toolchain
+        recipe = unit.resolved(winner.recipe if winner else None)
+        has_frames = winner and unit.objective.measures_object
+        passes = pipeline.pipeline_text(recipe.genes, toolchain.major, lowering) if recipe else None
+        by_id: Counter[str] = Counter(reason.id for reason in self.rejected.elements())
+        return Tuned(
+            input=unit.name,
+            output=str(output) if written else None,
+            objective=unit.objective.name,
+            llvm=toolchain.version,
+            baseline=self.baseline,
+            tuned=winner.cost if winner else self.baseline,
+            fell_back=winner is None,
+            pipeline=passes,
+            replay=route.plan(recipe, lowering, route.name_for(output), arguments.form_of(output)),
+            evaluations=self.evaluations,
+            failures=self.failures,
+            seconds=round(self.seconds, 3),
+            stack_growth=unit.stack_growth(recipe) if recipe and has_frames else {},
+            speedup=self.speedup if winner else None,
+            rejected={reason.label: count for reason, count in self.rejected.items()},
+            rejected_ids=dict(by_id),
+        )

@@ -1,0 +1,127 @@
+"""One run of `tune`, `cc` or `project`: turns its settings into a strategy for each unit."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grace import objectives
+from grace.building.unit import Terms, Unit
+from grace.config import Settings
+from grace.core import arguments, catalogue
+from grace.core.trial import Program, Stop
+from grace.coreset import shipped
+from grace.driver.driver import Driver
+from grace.driver.result import Result
+from grace.engine.engine import Engine
+from grace.engine.process import Limits
+from grace.gates import significance
+from grace.gates.prototype import Testbed
+from grace.routes.route import Route
+from grace.stages.strategy import Strategy, for_a_link, shipped_coreset
+from grace.toolchain.probe import usable_genes
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """What a command does where the user does not say."""
+
+    refine: str
+    top: int | None = None
+    thorough: bool = True
+
+
+class Tuning:
+    """Setting `interrupted` ends every search with its best so far."""
+
+    def __init__(self, settings: Settings, defaults: Defaults | None = None) -> None:
+        self.settings = settings
+        self.objective = objective = objectives.find(settings.objective)
+        self.terms = Terms(max_stack_growth=settings.max_stack_growth, mcpu=settings.mcpu)
+        self.interrupted = threading.Event()
+        self._defaults = defaults or Defaults(objective.default_refine, objective.default_top)
+        self._refinements = settings.refinements(self._defaults.refine)
+        named = settings.coreset and shipped.find(settings.coreset, settings.max_sequence_length)
+        self._coreset = [entry.genes for entry in named.sequences] if named else None
+
+    def strategy(self, unit: Unit, form: str = ".o") -> Strategy:
+        settings, objective, route = self.settings, self.objective, unit.route
+        coreset = self._coreset or shipped_coreset(
+            objective, unit.program.facts.triple, route.toolchain.major
+        )
+        allowed = usable_genes(
+            route.toolchain, objective.aim, settings.passes, route.is_whole_program
+        )
+        if form in arguments.IR_SUFFIXES:  # IR cannot carry an option to the code generator
+            allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
+        head = coreset[: settings.top or self._defaults.top]
+        if route.is_whole_program:
+            head = for_a_link(head, unit.standard)
+        return Strategy(
+            objective=objective,
+            major=route.toolchain.major,
+            coreset=catalogue.restrict([*head, *objective.also_tried], allowed),
+            allowed=allowed,
+            standard=unit.standard,
+            refinements=self._refinements,
+            seed=settings.seed,
+            thorough=self._defaults.thorough,
+        )
+
+    def search(
+        self,
+        unit: Unit,
+        deadline: float,
+        testbed: Testbed | None = None,
+        *,
+        form: str = ".o",
+        started: float | None = None,
+    ) -> Result:
+        """Run the driver. A timed winner is not yet proven."""
+        limit_s = Limits(self.settings.trial_seconds).seconds_for(unit.program.source.data)
+        driver = Driver(unit, self.strategy(unit, form), testbed, limit_s, self.settings.slots)
+        return driver.run(Stop(deadline, (self.interrupted,)), started or time.monotonic())
+
+    def tune(
+        self,
+        engine: Engine,
+        route: Route,
+        name: str,
+        scratch: Path,
+        *,
+        budget_s: float | None,
+        form: str = ".o",
+        terms: Terms | None = None,
+        testbed_for: Callable[[Unit], Testbed] | None = None,
+    ) -> Result:
+        """From a step to its result, with the winner's speed if there is a workload."""
+        started = time.monotonic()
+        stop = Stop(float("inf") if budget_s is None else started + budget_s, (self.interrupted,))
+        with engine.client():
+            unit = Unit.load(engine, route, self.objective, name, scratch, terms or self.terms)
+            _warn_about_optnone(unit.program)
+            testbed = testbed_for(unit) if testbed_for else None
+            clock = testbed.clock if testbed and self.objective.is_timed else None
+            deadline = (clock.leaving_time_to_compare(stop) if clock else stop).deadline
+            result = self.search(unit, deadline, testbed, form=form, started=started)
+        if not (testbed and result.winner):
+            return result
+        prototype = result.prototypes[result.winner.recipe]
+        if not clock:
+            return replace(result, speedup=prototype.speedup())
+        proof = significance.judge(prototype, stop)
+        proven = result.after(proof).with_rejection(proof.objection)
+        return replace(proven, seconds=time.monotonic() - started)
+
+
+def _warn_about_optnone(program: Program) -> None:
+    if 2 * program.facts.optnone_functions > program.facts.functions:
+        log.warning(
+            "%s: its functions are marked optnone, as -O0 leaves them, so passes skip them; make "
+            "tunable IR with: clang -Oz -Xclang -disable-llvm-passes -S -emit-llvm",
+            program.source.name,
+        )

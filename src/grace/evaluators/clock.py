@@ -1,0 +1,150 @@
+"""Timing on a noisy machine: warm up, interleave, race the losers out, and confirm afresh."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TypeVar
+
+from grace.core import reasons
+from grace.core.errors import InputError
+from grace.core.reasons import Reason
+from grace.core.shell import Finished
+from grace.core.speedup import LEAST_PAIRS, Speedup
+from grace.core.trial import NEVER, Stop
+
+K = TypeVar("K", bound=Hashable)
+# Runs the user's workload on one build, for at most that many seconds.
+Workload = Callable[[float | None], Finished]
+_MOST_PAIRS = 60
+_PRECISE = 0.01
+_COMPARING_S = 10
+_FINAL_ROUNDS = 3
+_FAR_BEHIND = 1.3
+_COMPARING_SHARE = 0.15
+
+
+class Misbehaved(Exception):
+    """A candidate cannot be run, or did not do what the baseline does."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason.label)
+        self.reason = reason
+
+
+class Clock:
+    """Making one runs the baseline twice, to warm it up and to learn what it does."""
+
+    def __init__(
+        self,
+        baseline: Workload,
+        *,
+        output_varies: bool,
+        seed: int = 0,
+        limit_s: float | None = None,
+    ) -> None:
+        self.baseline = baseline
+        self._output_varies = output_varies
+        self._rng = random.Random(seed)
+        self._expected = baseline(limit_s)
+        # The shell's statuses for a command that it cannot start, or that a signal ends.
+        if self._expected.status not in range(126):
+            raise InputError(f"untuned, --run {self._expected.describe()}")
+        self.seconds = self._time_baseline()
+
+    @property
+    def nanoseconds(self) -> int:
+        """The time of one warm run of the first baseline."""
+        return round(1e9 * self.seconds)
+
+    def _time_baseline(self) -> float:
+        try:
+            return self.time(self.baseline)
+        except Misbehaved as error:
+            varies = error.reason == reasons.PRINTS_OTHERWISE
+            hint = "; if that is normal, add --output-varies" if varies else ""
+            raise InputError(f"untuned, a later --run {error}{hint}") from None
+
+    def time(self, workload: Workload) -> float:
+        done = workload(self._expected.patience_s)
+        if done.status is None:
+            raise Misbehaved(reasons.RUN_TIMED_OUT)
+        if done.status != self._expected.status:
+            raise Misbehaved(reasons.EXITS_OTHERWISE.about(done.status, self._expected.status))
+        if done.stdout_digest != self._expected.stdout_digest and not self._output_varies:
+            raise Misbehaved(reasons.PRINTS_OTHERWISE)
+        return done.seconds
+
+    def compare(self, candidate: Workload, stop: Stop = NEVER) -> Speedup:
+        """Time fresh pairs, until the interval is narrow or time is up."""
+        self.time(candidate)
+        pairs: list[tuple[float, float]] = []
+        while len(pairs) < _MOST_PAIRS:
+            if self._rng.random() < 0.5:
+                pairs.append((self._time_baseline(), self.time(candidate)))
+            else:
+                tuned = self.time(candidate)
+                pairs.append((self._time_baseline(), tuned))
+            if len(pairs) >= LEAST_PAIRS:
+                speedup = Speedup.of(pairs)
+                is_precise = speedup.high / speedup.low < 1 + _PRECISE
+                if stop.reached() or (is_precise and len(pairs) >= 2 * LEAST_PAIRS):
+                    break
+        return Speedup.of(pairs)
+
+    def race(
+        self,
+        entrants: Mapping[K, Workload],
+        keep: int,
+        stop: Stop,
+        reject: Callable[[K, Reason], None],
+    ) -> dict[K, float] | None:
+        """The fastest `keep`, best first, with their share of the baseline's time.
+
+        Each round runs the baseline and all who are left, and drops the slower half. None means
+        that there was no time for a single round.
+        """
+        times: dict[K, list[float]] = {key: [] for key in entrants}
+        baseline: list[float] = []
+        finals = 0
+        while times and finals < _FINAL_ROUNDS and not stop.reached():
+            finals += len(times) <= keep
+            taken: dict[K, float] = {}
+            for key in self._rng.sample(list(times), len(times)):
+                if stop.reached():
+                    return _shares(times, baseline, keep) if baseline else None
+                try:
+                    taken[key] = self.time(entrants[key])
+                except Misbehaved as error:
+                    reject(key, error.reason)
+                    del times[key]
+            baseline.append(self._time_baseline())
+            times = {key: [*times[key], seconds] for key, seconds in taken.items()}
+            places = len(times) // 2
+            if len(baseline) == 1:  # a first run is cold, and shows only who is far behind
+                places = sum(t < _FAR_BEHIND * min(taken.values()) for t in taken.values())
+            times = {key: times[key] for key in _shares(times, baseline, max(keep, places))}
+        return _shares(times, baseline, keep) if baseline else None
+
+    def long_enough(self) -> Stop:
+        """Ends a comparison that is only reported, or held against a bound."""
+        return Stop(time.monotonic() + _COMPARING_S)
+
+    def leaving_time_to_compare(self, stop: Stop) -> Stop:
+        least = 2.5 * (LEAST_PAIRS + 1) * self.seconds
+        ample = min(
+            _COMPARING_SHARE * (stop.deadline - time.monotonic()), 2.2 * _MOST_PAIRS * self.seconds
+        )
+        return stop.until(stop.deadline - max(least, ample))
+
+
+def _shares(
+    times: Mapping[K, Sequence[float]], baseline: Sequence[float], keep: int
+) -> dict[K, float]:
+    ranking = sorted(times, key=lambda key: _typical(times[key]))
+    return {key: _typical(times[key]) / _typical(baseline) for key in ranking[:keep]}
+
+
+def _typical(seconds: Sequence[float]) -> float:
+    """Noise only ever adds time, so the faster half of the runs says most."""
+    return statistics.fmean(sorted(seconds)[: (len(seconds) + 1) // 2])

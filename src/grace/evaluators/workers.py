@@ -1,0 +1,51 @@
+"""The evaluator that puts trials to the engine's workers, in-process or by `opt`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from grace.core import pipeline
+from grace.core.outcome import Outcome
+from grace.core.queries import PLAIN, Conditions, Measure
+from grace.core.trial import NEVER, Stop, Trial
+from grace.engine.engine import Engine
+
+
+@dataclass(frozen=True)
+class WorkerEvaluator:
+    """`for_training` runs passes in-process on LLVM 10 too, where tuning starts an `opt` each."""
+
+    engine: Engine
+    objective: str
+    stop: Stop = NEVER
+    conditions: Conditions = PLAIN
+    for_training: bool = False
+
+    def measure(self, trials: Sequence[Trial]) -> list[Outcome]:
+        # Training asks for the same sequences on many programs; each is spelt once.
+        spelt: dict[object, Measure] = {}
+        questions = []
+        for t in trials:
+            key = (t.recipe, t.cuts, t.exact, t.per_function, t.program.facts.needs_lowering)
+            if key not in spelt:
+                spelt[key] = self._query(t)
+            questions.append((t.program.source, spelt[key]))
+        return cast(list[Outcome], self.engine.ask(questions, self.stop))
+
+    def _query(self, trial: Trial) -> Measure:
+        recipe, genes, toolchain = trial.recipe, trial.genes, self.engine.toolchain
+        lowering = pipeline.lowering_text(genes, trial.program.facts.needs_lowering)
+        bounds = zip((0, *trial.cuts), (*trial.cuts, len(genes)), strict=True)
+        stages = [lowering, *(pipeline.passes_text(genes[a:b], toolchain.major) for a, b in bounds)]
+        is_legacy = bool(toolchain.library) and not toolchain.runs_passes_in_process
+        return Measure(
+            objective=self.objective,
+            opt_options=pipeline.options_of(genes, "opt"),
+            stages=tuple(filter(None, stages)),
+            codegen_options=recipe.codegen_options,
+            exact=trial.exact,
+            per_function=trial.per_function,
+            conditions=self.conditions,
+            in_process=self.for_training and is_legacy,
+            tail_runs=recipe.tail_runs(toolchain.major),
+        )

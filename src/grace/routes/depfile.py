@@ -1,0 +1,42 @@
+"""Dependency files: clang's own, with the lock file added."""
+
+import os
+import re
+from pathlib import Path
+
+from grace.core import arguments
+from grace.core.files import write_atomically
+from grace.routes.step import Step
+
+
+def path_of(step: Step) -> str | None:
+    named = None
+    is_wanted = False
+    for option in arguments.options(step.side_outputs):
+        if option[0].startswith("-MF"):
+            named = option[1] if len(option) == 2 else option[0].removeprefix("-MF")
+        elif option[0].startswith("-Wp,"):
+            named, is_wanted = option[0].split(",")[2], True
+        elif option[0] in ("-MD", "-MMD") or option[0].startswith("--write-"):
+            is_wanted = True
+    return (named or str(Path(step.output).with_suffix(".d"))) if is_wanted else None
+
+
+def front_end_flags(step: Step) -> tuple[str, ...]:
+    """Left alone, the file and its target would be named after the front end's temporary output."""
+    path = path_of(step)
+    if not path:
+        return step.side_outputs
+    has_target = any(word.startswith(("-MT", "-MQ")) for word in step.side_outputs)
+    return (*step.side_outputs, "-MF", path, *(() if has_target else ("-MQ", step.output)))
+
+
+def add_lock(step: Step, lock: Path) -> None:
+    name = path_of(step)
+    if not name or not Path(name).is_file() or not lock.is_file():
+        return
+    shown = lock if Path(step.name).is_absolute() else os.path.relpath(lock)
+    word = re.sub(rb"([ #])", rb"\\\1", os.fsencode(shown)).replace(b"$", b"$$")
+    rule, *rest = re.split(rb"(?<!\\)\n", Path(name).read_bytes(), maxsplit=1)
+    # The empty rule keeps make going if the lock file is deleted, as -MP does for headers.
+    write_atomically(Path(name), b"%s \\\n  %s\n%s%s:\n" % (rule, word, b"".join(rest), word))

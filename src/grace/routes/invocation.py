@@ -1,0 +1,68 @@
+"""A command that the launcher was given, read as far as the routes need."""
+
+import os
+import re
+from collections.abc import Callable
+
+from grace.core import arguments, reasons
+from grace.core.reasons import Reason
+
+_OTHER_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
+_CLANG = r"(.*-)?clang(\+\+)?(-[\d.]+)?"
+_STOPS_EARLY = frozenset({"-E", "-S", "-M", "-MM", "-fsyntax-only"})
+# autoconf, CMake, Meson and zlib's configure. A probe's object is thrown away.
+_PROBE = (
+    r"(^|/)(conftest\d*|ztest\d+|sanitycheck\w*|CMake\w+CompilerId)\.\w+$"
+    r"|/(CMakeTmp|CMakeScratch|meson-private)/"
+)
+
+
+class Invocation:
+    """`words` is the whole command, with any launcher such as ccache that it starts with.
+
+    `clang` has its arguments if the compiler is clang. `is_wanted` says whether anyone has a use
+    for a step of some lock kind and name. With a `fault`, the command cannot be read.
+    """
+
+    def __init__(self, words: list[str], is_wanted: Callable[[str, str], bool]) -> None:
+        start = 0
+        while start + 1 < len(words) and os.path.basename(words[start]) in _OTHER_LAUNCHERS:
+            start += 1
+        self.words = words
+        self.compiler = words[start]
+        self.is_wanted = is_wanted
+        self.clang: arguments.Arguments | None = None
+        self.fault: Reason | None = None
+        if _is_clang(self.compiler):
+            try:
+                self.clang = arguments.Arguments(
+                    arguments.expand_response_files(words[start + 1 :])
+                )
+            except (OSError, ValueError):
+                self.fault = reasons.UNREADABLE_RESPONSE_FILE
+
+    @property
+    def image(self) -> str | None:
+        """The file that the command links, if it does."""
+        clang = self.clang
+        if not clang or clang.compiles_only or not clang.inputs or _STOPS_EARLY & set(clang.flags):
+            return None
+        return clang.output or "a.out"
+
+    @property
+    def is_probe(self) -> bool:
+        names = (*self.clang.inputs, self.clang.output or "a.out") if self.clang else ()
+        return any(re.search(_PROBE, os.path.abspath(name)) for name in names)
+
+
+def is_special_file(path: str) -> bool:
+    return path == "-" or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _is_clang(compiler: str) -> bool:
+    name = os.path.basename(compiler)
+    if name in ("cc", "c++"):
+        folders = [""] if os.sep in compiler else os.get_exec_path()
+        paths = (os.path.join(folder, compiler) for folder in folders)
+        name = os.path.basename(os.path.realpath(next(filter(os.path.exists, paths), name)))
+    return "clang" in name and bool(re.fullmatch(_CLANG, name))

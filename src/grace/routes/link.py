@@ -1,0 +1,186 @@
+"""The route of a link-time-optimised link: lld's merged module, `opt`, then lld with no passes.
+
+The tuned module stands in for the link's bitcode inputs. lld still generates the code, with its
+own settings, and every other input, script and flag stays as the user gave it.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from grace.core import arguments, reasons
+from grace.core.errors import CommandFailed
+from grace.routes.invocation import is_special_file
+from grace.routes.route import Route
+from grace.routes.step import Step
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from typing import ClassVar
+
+    from grace.core.reasons import Reason
+    from grace.core.recipe import Recipe
+    from grace.routes.invocation import Invocation
+    from grace.routes.route import Command, Execute
+
+_NO_PASSES = "--lto-newpm-passes=no-op-module"
+_NO_DEPENDENCY_FILE = "--dependency-file=/dev/null"
+_NO_SIDE_FILES = ("-Map=/dev/null", _NO_DEPENDENCY_FILE)
+_MEMBER = r"(.*)\((.*?)(?: at \d+)?\)"
+_IN_KEY = r"-(O.*|m\w+=.*|mthumb|static.*|shared|(no-)?pie)"
+# The user steers LTO already, or the link has outputs that a tuned one would not keep in step.
+_OWN_LTO = (
+    r"(^|[ ,])(-r|--relocatable|-gsplit-dwarf\S*|-fwhole-program-vtables|--out-implib\S*"
+    r"|--save-temps\S*|--lto-(newpm-passes|emit|obj-path|partitions)\S*)([ ,]|$)"
+)
+
+
+class LinkRoute(Route):
+    """The step's flags are all the words of the link but its output, inputs included."""
+
+    lock_kinds: ClassVar = {"size": "link"}
+    is_whole_program = True
+    # What `read_module` learns: the files that the module stands in for, and IR added to it.
+    _replaced: tuple[str, ...] = ()
+    _appendix = ""
+
+    @classmethod
+    def recognise(cls, call: Invocation) -> Step | Reason | None:
+        clang, image = call.clang, call.image
+        if not clang or not image:
+            return None
+        if not arguments.lto_mode(clang.flags):
+            return reasons.PLAIN_LINK
+        if call.is_probe:
+            return reasons.CONFIGURE_PROBE
+        if reason := _objection(clang.flags, image):
+            return reason
+        if not call.is_wanted(cls.lock_kinds["size"], image):
+            return reasons.LINK_NOT_LOCKED
+        words, side_outputs = clang.without_output, clang.side_outputs
+        return Step("link", image, words, None, call.compiler, image, side_outputs, "size")
+
+    def identity(self, lock_folder: str) -> tuple[str, str]:
+        """An image may be linked in any build folder, from inputs of any name."""
+        shaping = (word for word in self.step.flags if re.fullmatch(_IN_KEY, word))
+        return os.path.basename(self.step.output), " ".join(["link", *shaping])
+
+    def plain(self, output: str, form: str = ".o", module: str | None = None) -> Command:
+        return [self.compiler, *self.step.flags, *_to_linker(*_NO_SIDE_FILES), "-o", output]
+
+    def extract(self, stem: str) -> tuple[list[Command], str]:
+        merge = self.plain(f"{stem}.bc") + _to_linker("--plugin-opt=emit-llvm", _NO_PASSES)
+        commands = [merge, [self.toolchain.tool("opt"), "-S", f"{stem}.bc", "-o", f"{stem}.ll"]]
+        if self._appendix:
+            commands.append(["sh", "-c", 'printf %s "$0" >> "$1"', self._appendix, f"{stem}.ll"])
+        return commands, f"{stem}.ll"
+
+    def read_module(self, execute: Execute, folder: str) -> str:
+        from grace.toolchain.model import FIRST_LINKING_MAJOR
+
+        if self.toolchain.major < FIRST_LINKING_MAJOR:
+            raise CommandFailed(f"tuning a link needs LLVM {FIRST_LINKING_MAJOR} or newer")
+        try:
+            return self._merge(execute, f"{folder}/merged")
+        except CommandFailed as error:
+            raise CommandFailed(f"cannot tune this link: {error}") from None
+
+    def _merge(self, execute: Execute, stem: str) -> str:
+        (merge, to_text, *_), module = self.extract(stem)
+        reports = ("--save-temps=resolution", "--save-temps=combinedindex", "--no-demangle")
+        traced = execute(merge + _to_linker(*reports, "--trace", f"--why-extract={stem}.why"))
+        if os.path.exists(f"{stem}.bc.index.bc"):
+            raise CommandFailed("some of its inputs are compiled with -flto=thin")
+        resolved = _lines(f"{stem}.bc.resolution.txt")
+        bitcode = {_file_name(line) for line in resolved if not line.startswith("-r=")}
+        if not bitcode:
+            raise CommandFailed("none of its inputs is compiled with -flto")
+        execute(to_text)
+        rows = (line.split("\t") for line in _lines(f"{stem}.why")[1:])
+        pulled = [s for by, member, s in rows if by in bitcode and member not in bitcode]
+        # A reference that LTO has dropped as dead still pulled its archive member in, and the
+        # member may hold a constructor or override a weak symbol.
+        self._appendix = "".join(f'module asm ".globl \\22{symbol}\\22"\n' for symbol in pulled)
+        self._replaced = self._stood_in_for(bitcode, os.fsdecode(traced.stdout).splitlines())
+        with open(module, "r+b") as file:
+            file.readline()  # a comment that names the scratch file
+            text = file.read()
+            file.seek(0)
+            file.write(text + os.fsencode(self._appendix))
+            file.truncate()
+        return module
+
+    def _stood_in_for(self, bitcode: set[str], loaded: list[str]) -> tuple[str, ...]:
+        files = {name for name in bitcode if os.path.isfile(self.step.locate(name))}
+        if not any("-whole-archive" in flag for flag in self.step.flags):
+            return tuple(sorted(files))  # nothing is left for the archives' bitcode to define
+        members = {name: found[1] for name in loaded if (found := re.fullmatch(_MEMBER, name))}
+        archives = {members[name] for name in bitcode & members.keys()}
+        if mixed := archives & {members[name] for name in members.keys() - bitcode}:
+            raise CommandFailed(f"--whole-archive with {min(mixed)}, which is only partly bitcode")
+        return tuple(sorted(files | archives))
+
+    def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> Command:
+        return self._link(recipe, bitcode, output, *_NO_SIDE_FILES)
+
+    def reporting_frames(self, command: Command) -> Command:
+        return [*command, *_to_linker("-mllvm", "-pass-remarks-analysis=prologepilog")]
+
+    @property
+    def writes_side_files(self) -> bool:
+        return any("-Map" in flag for flag in self.step.flags)
+
+    def generate_in_place(
+        self, execute: Execute, recipe: Recipe, bitcode: str, output: str
+    ) -> None:
+        # The user's own link has written the dependency file, which must name the real inputs.
+        execute(self._link(recipe, bitcode, output, _NO_DEPENDENCY_FILE))
+
+    def _link(self, recipe: Recipe, bitcode: str, output: str, *linker_flags: str) -> Command:
+        # A pattern is a glob, and ends at "=".
+        patterns = (re.sub(r"[][*?\\{}=]", "?", name) for name in self._replaced)
+        flags = [f"--remap-inputs={pattern}=/dev/null" for pattern in patterns]
+        flags += [word for option in recipe.codegen_options for word in ("-mllvm", option)]
+        words = [w for o in arguments.options(self.step.flags) if not _is_source(o) for w in o]
+        # It goes first, so that no archive is asked for what it defines.
+        first = [self.compiler, *_to_linker(bitcode), *words, "-Qunused-arguments"]
+        return [*first, *_to_linker(_NO_PASSES, *flags, *linker_flags), "-o", output]
+
+
+def _objection(flags: tuple[str, ...], image: str) -> Reason | None:
+    from grace.routes.obstacles import obstacle
+
+    if arguments.lto_mode(flags) == "thin":
+        return reasons.THIN_LTO_LINK
+    text = " ".join(flags)
+    chosen = re.findall(r"(?:-fuse-ld|--ld-path)=(\S+)", text)
+    # lld is the default for bare metal, whose targets have no system in their name.
+    if "lld" not in chosen[-1] if chosen else not re.search(r"target[= ]\S*-(none|elf)\b", text):
+        return reasons.LINK_WITHOUT_LLD
+    if found := obstacle((*flags, "-fno-lto")):
+        return found[0]
+    return reasons.UNUSUAL_LINK if re.search(_OWN_LTO, text) or is_special_file(image) else None
+
+
+def _to_linker(*flags: str) -> list[str]:
+    return [word for flag in flags for word in ("-Xlinker", flag)]
+
+
+def _lines(path: str) -> list[str]:
+    if not os.path.exists(path):
+        return []
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read()).splitlines()
+
+
+def _file_name(resolved: str) -> str:
+    """The resolution file says lib.a(x.o at 8) where lld's other reports say lib.a(x.o)."""
+    member = re.fullmatch(_MEMBER, resolved)
+    return f"{member[1]}({member[2]})" if member else resolved
+
+
+def _is_source(option: tuple[str, ...]) -> bool:
+    word = option[0]
+    return not word.startswith("-") and arguments.suffix(word) in arguments.SOURCE_SUFFIXES

@@ -1,0 +1,40 @@
+"""The route of a compile with -flto. It generates no code, and can leave its passes to the link."""
+
+from __future__ import annotations
+
+import os
+
+from grace.core import arguments, reasons
+from grace.routes.compile import NO_PASSES, CompileRoute, compile_step
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from typing import ClassVar
+
+    from grace.core.reasons import Reason
+    from grace.routes.invocation import Invocation
+    from grace.routes.step import Step
+
+
+class PrelinkRoute(CompileRoute):
+    lock_kinds: ClassVar = {"size": "prelink"}
+    has_module = False
+    when_excluded = reasons.EXCLUDED_LTO
+
+    @classmethod
+    def recognise(cls, call: Invocation) -> Step | Reason | None:
+        """It sees only the compiles that `CompileRoute` has found sound but for their -flto."""
+        clang = call.clang
+        if not clang or not clang.compiles_only:
+            return None
+        if not call.is_wanted(cls.lock_kinds["size"], clang.inputs[0]):
+            return reasons.LTO_COMPILE
+        return compile_step(call, clang, "prelink", "size", (*clang.flags, "-fno-lto"))
+
+    def deferring_flags(self) -> tuple[str, ...]:
+        """C++ keeps its passes, since a link that is not tuned cannot lower a coroutine."""
+        step = self.step
+        is_c = step.name.endswith(".c") and arguments.language(step.flags) in (None, "c")
+        may_be_cpp = "++" in " ".join((os.path.basename(self.compiler), *step.flags))
+        return NO_PASSES if is_c and not may_be_cpp else ()

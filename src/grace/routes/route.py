@@ -1,0 +1,149 @@
+"""What every route provides, and the plan that they all share: extract, optimise, generate."""
+
+from __future__ import annotations
+
+import abc
+import os
+
+from grace.core import arguments, reasons
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import ClassVar
+
+    from grace.core.commands import Printed
+    from grace.core.reasons import Reason
+    from grace.core.recipe import Recipe
+    from grace.routes.invocation import Invocation
+    from grace.routes.step import Step
+    from grace.toolchain.model import Toolchain
+
+    Command = list[str]
+    # Runs a command in the step's folder, and raises CommandFailed unless it succeeds.
+    Execute = Callable[[Command], Printed]
+
+
+class Route(abc.ABC):
+    """One step, and the stock commands that carry a recipe out on it."""
+
+    # The `kind` of its lock entries, for each objective that a build may tune it for.
+    lock_kinds: ClassVar[dict[str, str]] = {}
+    # Whether it generates code, and so has a module to search on.
+    has_module: ClassVar[bool] = True
+    # Whether its module is all that a link keeps. Such a step has many inputs and no source.
+    is_whole_program: ClassVar[bool] = False
+    when_excluded: ClassVar[Reason] = reasons.EXCLUDED
+
+    def __init__(self, step: Step, toolchain: Toolchain) -> None:
+        self.step = step
+        self.toolchain = toolchain
+
+    @classmethod
+    def recognise(cls, call: Invocation) -> Step | Reason | None:
+        """The step, the reason why it cannot be tuned, or None if it is not this route's."""
+        return None
+
+    @property
+    def compiler(self) -> str:
+        return self.step.compiler or self.toolchain.tool("clang")
+
+    @property
+    def lock_kind(self) -> str:
+        return self.lock_kinds[self.step.objective]
+
+    @abc.abstractmethod
+    def identity(self, lock_folder: str) -> tuple[str, str]:
+        """The name and the flags that key its lock entry, the same in every checkout."""
+
+    def source_digest(self) -> str:
+        """Changes when the step's source is edited. Empty for a step that has none."""
+        return ""
+
+    @abc.abstractmethod
+    def read_module(self, execute: Execute, folder: str) -> str:
+        """The path of a file with the step's IR before any pass. It may write in `folder`."""
+
+    def read_module_for_the_build(
+        self, execute: Execute, folder: str
+    ) -> tuple[str, Printed | None]:
+        """As `read_module`, with the diagnostics of the user's command and its dependency file.
+
+        The second value is None where only running that command can give them.
+        """
+        return self.read_module(execute, folder), None
+
+    def targeting(self, triple: str) -> Route:
+        """This route, once the target of its module is known."""
+        return self
+
+    def deferring_flags(self) -> tuple[str, ...]:
+        """What makes the user's command leave its passes to a later step, if it safely can."""
+        return ()
+
+    @abc.abstractmethod
+    def plain(self, output: str, form: str = ".o", module: str | None = None) -> Command:
+        """What the user would run without GRACE. `module` is what `read_module` returned."""
+
+    @abc.abstractmethod
+    def extract(self, stem: str) -> tuple[list[Command], str]:
+        """The commands that write the module, in files named after `stem`, and its path."""
+
+    def optimise(
+        self, recipe: Recipe, needs_lowering: bool, module: str, output: str
+    ) -> list[Command]:
+        """The runs of `opt` from the IR file `module` to the IR file `output`."""
+        runs = recipe.opt_runs(self.toolchain.major, needs_lowering)
+        files = [module, *(f"{output}.{n}.bc" for n in range(1, len(runs))), output]
+        # The order of uses sways code generation, and the search measured it as bitcode resets it.
+        is_text = arguments.suffix(output) == ".ll"
+        runs[-1].append("-S" if is_text else "-preserve-bc-uselistorder=false")
+        opt = self.toolchain.tool("opt")
+        return [[opt, *flags, files[n], "-o", files[n + 1]] for n, flags in enumerate(runs)]
+
+    @abc.abstractmethod
+    def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> Command:
+        """From tuned bitcode to the step's kind of output, with no passes."""
+
+    @abc.abstractmethod
+    def reporting_frames(self, command: Command) -> Command:
+        """`command`, made to print the size of each stack frame."""
+
+    @property
+    @abc.abstractmethod
+    def writes_side_files(self) -> bool:
+        """Whether generating code writes files that must describe the output, in its place."""
+
+    @abc.abstractmethod
+    def generate_in_place(
+        self, execute: Execute, recipe: Recipe, bitcode: str, output: str
+    ) -> None:
+        """Generate code straight into `output`, with the side files."""
+
+    def plan(
+        self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str = ".o"
+    ) -> list[Command]:
+        """Every command from the step's input to `output`, to be run from any folder."""
+        commands = self._commands(recipe, needs_lowering, output, form)
+        return [self._from_anywhere(command) for command in commands]
+
+    def _commands(
+        self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str
+    ) -> list[Command]:
+        if recipe is None:
+            return [self.plain(output, form)]
+        commands, module = self.extract(f"{output}.0")
+        if form in arguments.IR_SUFFIXES:
+            return commands + self.optimise(recipe, needs_lowering, module, output)
+        tuned = f"{output}.bc"
+        commands += self.optimise(recipe, needs_lowering, module, tuned)
+        return [*commands, self.generate(recipe, tuned, output, form)]
+
+    def _from_anywhere(self, command: Command) -> Command:
+        directory = self.step.directory
+        return ["sh", "-c", 'cd "$0" && exec "$@"', directory, *command] if directory else command
+
+    def name_for(self, output: os.PathLike[str]) -> str:
+        """How a tool that runs in the step's folder must name `output`."""
+        return os.path.join(os.getcwd() if self.step.directory else "", output)

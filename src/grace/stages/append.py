@@ -1,0 +1,29 @@
+"""Appends whichever motif helps most, while any does. Each try reuses the work before it."""
+
+from grace.core.catalogue import normal
+from grace.core.recipe import Recipe
+from grace.stages.stage import Stage
+
+_STEPS = 6
+_COMMON_MOTIFS = 40
+# Of a limited number of evaluations, the most that the first step may take.
+_FIRST_STEP_SHARE = 0.75
+
+
+class AppendGreedily(Stage):
+    def run(self, winner: Recipe | None) -> None:
+        ledger, strategy = self.ledger, self.strategy
+        common = strategy.common_motifs[:_COMMON_MOTIFS]
+        hopeful = [*strategy.swept_motifs, *common, *strategy.rare_motifs]
+        if ledger.remaining is not None:
+            most = round(_FIRST_STEP_SHARE * ledger.remaining)
+            hopeful = hopeful[: max(most, len(strategy.swept_motifs))]
+        for _ in range(_STEPS if ledger.costs else 0):
+            best = ledger.best_sequences()[0]
+            grown = {motif: Recipe(normal(best + motif)) for motif in hopeful}
+            ledger.measure(grown.values())
+            # What did not help at one step seldom helps at the next.
+            cost = ledger.costs[Recipe(best)]
+            hopeful = [motif for motif, r in grown.items() if ledger.costs.get(r, cost) < cost]
+            if not hopeful:
+                return

@@ -1,0 +1,135 @@
+"""Every recipe tried on one program, and what it cost."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from grace.core.catalogue import Genes
+from grace.core.outcome import Disqualified, Measured, Outcome, Outpaced, Skipped, reason_for
+from grace.core.reasons import Reason
+from grace.core.recipe import Recipe
+from grace.core.trial import NEVER, Evaluator, Program, Stop, Trial, branch_points
+
+_RACED_AT_ONCE = 16
+
+log = logging.getLogger(__name__)
+
+
+class Ledger:
+    """`evaluator_until` gives an evaluator that heeds a stop. `rejected` has the disqualified."""
+
+    def __init__(self, evaluator_until: Callable[[Stop], Evaluator], program: Program) -> None:
+        self.program = program
+        self.costs: dict[Recipe, int] = {}
+        self.evaluations = 0
+        self.failures = 0
+        self.rejected: Counter[Reason] = Counter()
+        self._evaluator_until = evaluator_until
+        self._tried: set[Recipe] = set()
+        self.allow(NEVER)
+
+    def allow(self, stop: Stop, evaluations: int | None = None) -> None:
+        """Go on until `stop`, or until there have been that many evaluations in all."""
+        self._stop = stop
+        self._most_evaluations = evaluations
+        self._was_refused = False
+
+    @property
+    def has_deadline(self) -> bool:
+        return self._stop.has_deadline
+
+    @property
+    def remaining(self) -> int | None:
+        """The evaluations that are left, where they are limited."""
+        most = self._most_evaluations
+        return None if most is None else max(0, most - self.evaluations)
+
+    @property
+    def stopped(self) -> bool:
+        return self._was_refused or self.remaining == 0
+
+    def measure(self, recipes: Iterable[Recipe]) -> None:
+        """Those that are new."""
+        self._run(self._trials([recipe for recipe in recipes if recipe not in self._tried]))
+
+    def measure_sequences(self, sequences: Iterable[Genes]) -> None:
+        self.measure(map(Recipe, sequences))
+
+    def measure_head_first(self, recipes: Sequence[Recipe]) -> None:
+        """The engine reorders a batch, so under a deadline the first few go by themselves."""
+        trials = self._trials(recipes)
+        size = 2 if self.has_deadline else len(trials)
+        while trials and not self.stopped:
+            self._run(trials[:size])
+            trials, size = trials[size:], 3 * size
+
+    def measure_by_function(self, recipes: Sequence[Recipe]) -> dict[Recipe, Measured]:
+        return self._run(self._trials(recipes, per_function=True))
+
+    def ranking(self) -> list[Recipe]:
+        """Best first; of equals, the simpler, then the one that was tried first."""
+        return sorted(self.costs, key=lambda r: (self.costs[r], len(r.tails), len(r.genes)))
+
+    def best_sequences(self) -> list[Genes]:
+        """The ranking of the recipes that are one sequence and nothing else."""
+        return [recipe.genes for recipe in self.ranking() if recipe == Recipe(recipe.genes)]
+
+    def _trials(self, recipes: Sequence[Recipe], *, per_function: bool = False) -> list[Trial]:
+        distinct = list(dict.fromkeys(recipes))[: self.remaining]
+        cuts = branch_points(recipe.genes for recipe in distinct)
+        return [
+            Trial(self.program, recipe=r, cuts=cuts[r.genes], per_function=per_function)
+            for r in distinct
+        ]
+
+    def _run(self, trials: Sequence[Trial]) -> dict[Recipe, Measured]:
+        results = {}
+        outcomes = self._evaluator_until(self._stop).measure(trials)
+        for trial, outcome in zip(trials, outcomes, strict=True):
+            self._was_refused |= isinstance(outcome, Skipped)
+            self._count(trial.recipe, outcome)
+            if isinstance(outcome, Measured):
+                results[trial.recipe] = outcome
+                self.costs.setdefault(trial.recipe, outcome.cost)
+        return results
+
+    def _count(self, recipe: Recipe, outcome: Outcome, *, is_repeat: bool = False) -> None:
+        if isinstance(outcome, Skipped):
+            return
+        self.evaluations += not is_repeat
+        self._tried.add(recipe)
+        if isinstance(outcome, Measured | Outpaced):
+            return
+        self.failures += 1
+        name = self.program.source.name
+        if isinstance(outcome, Disqualified):
+            self.rejected[outcome.reason] += 1
+            log.debug("%s: %s: %r", name, recipe, outcome.reason)
+        else:
+            log.debug("%s: %s: %r: %s", name, recipe, reason_for(outcome), outcome.reason)
+
+
+class RacingLedger(Ledger):
+    """For timings, which compare only within a batch: the leaders run again in each."""
+
+    @property
+    def stopped(self) -> bool:
+        return self._stop.reached()
+
+    def measure_head_first(self, recipes: Sequence[Recipe]) -> None:
+        self.measure(recipes)
+
+    def _run(self, trials: Sequence[Trial]) -> dict[Recipe, Measured]:
+        for start in range(0, len(trials), _RACED_AT_ONCE):
+            if not self.stopped:
+                self._race(trials[start : start + _RACED_AT_ONCE])
+        return {}
+
+    def _race(self, newcomers: Sequence[Trial]) -> None:
+        leaders, self.costs = self.ranking(), {}
+        trials = [*self._trials(leaders), *newcomers]
+        outcomes = self._evaluator_until(self._stop).measure(trials)
+        for trial, outcome in zip(trials, outcomes, strict=True):
+            self._count(trial.recipe, outcome, is_repeat=trial.recipe in leaders)
+            if isinstance(outcome, Measured):
+                self.costs[trial.recipe] = outcome.cost

@@ -1,0 +1,33 @@
+"""What every stage provides, and what it is given."""
+
+import abc
+import random
+from typing import ClassVar
+
+from grace.core.recipe import Recipe
+from grace.stages.ledger import Ledger
+from grace.stages.strategy import Strategy
+
+
+class Stage(abc.ABC):
+    """One instance serves one unit. The stages of a search share `rng`."""
+
+    # The share of the budget after the coreset that the stages before this one must leave it.
+    claim: ClassVar[float] = 0
+    # It starts from the best recipe as shipped, so the ranking is confirmed before it runs.
+    needs_winner: ClassVar[bool] = False
+    # It returns a recipe to measure once its own time is up, so a trial is held back for that.
+    concludes: ClassVar[bool] = False
+
+    def __init__(self, ledger: Ledger, strategy: Strategy, rng: random.Random) -> None:
+        self.ledger = ledger
+        self.strategy = strategy
+        self.rng = rng
+
+    def suits(self) -> bool:
+        """Most stages compare costs across batches, which timings do not allow."""
+        return not self.strategy.objective.is_timed
+
+    @abc.abstractmethod
+    def run(self, winner: Recipe | None) -> Recipe | None:
+        """Measure recipes until the ledger is `stopped`, or nothing is left to try."""

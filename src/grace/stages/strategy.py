@@ -1,0 +1,74 @@
+"""What the search on one unit starts from, and which genes it may use."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grace.core import catalogue, pipeline
+from grace.core.catalogue import Genes
+from grace.coreset import shipped
+from grace.objectives.objective import Objective
+
+_LINK_OPTION_SETS = 6
+# A pass such as lowerinvoke shrinks nothing until what it has made dead is swept away.
+_SWEEP = ("simplifycfg", "globaldce")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strategy:
+    """A motif is a gene, or a short run of them, that a stage may put into a sequence.
+
+    `standard` is the sequence closest to the baseline. A search that is not `thorough` is one that
+    a build waits for.
+    """
+
+    objective: Objective
+    major: int | None
+    coreset: Sequence[Genes]
+    allowed: Genes
+    standard: Genes
+    refinements: frozenset[str]
+    seed: int = 0
+    thorough: bool = True
+
+    @functools.cached_property
+    def common_motifs(self) -> list[Genes]:
+        """The coreset's genes and the ends of its sequences, the most used first."""
+        counts: Counter[Genes] = Counter()
+        for sequence in self.coreset:
+            counts.update((gene,) for gene in dict.fromkeys(sequence))
+            passes = tuple(gene for gene in sequence if gene[0] != "-")
+            counts.update(passes[-length:] for length in (2, 4) if len(passes) > length)
+        return [motif for motif, _ in counts.most_common()]
+
+    @functools.cached_property
+    def rare_motifs(self) -> list[Genes]:
+        """A coreset holds few of the options, and none of the risky passes."""
+        genes = (catalogue.genes()[name] for name in self.allowed)
+        return [(gene.name,) for gene in genes if gene.is_option or gene.tier != "stable"]
+
+    @functools.cached_property
+    def swept_motifs(self) -> list[Genes]:
+        """Each risky pass that the tier admits, with the passes that clean up after it."""
+        genes = (catalogue.genes()[name] for name in self.allowed)
+        return [(g.name, *_SWEEP) for g in genes if g.tier != "stable" and not g.is_option]
+
+    @property
+    def motifs(self) -> list[Genes]:
+        return [*self.common_motifs, *self.rare_motifs, *self.swept_motifs]
+
+
+def shipped_coreset(objective: Objective, triple: str, major: int | None) -> list[Genes]:
+    return [entry.genes for entry in shipped.find(objective.coreset_name(triple, major)).sequences]
+
+
+def for_a_link(coreset: Sequence[Genes], standard: Genes) -> list[Genes]:
+    """A coreset that was trained on compiles, made fit for a whole program."""
+    # These go first: they share all their passes, and leave inlining, and so the frames, as it is.
+    sequences = [standard + pipeline.options_of(s, "codegen") for s in coreset[:_LINK_OPTION_SETS]]
+    for genes in coreset:
+        # No other pipeline makes full use of the whole program, but some code is best with none.
+        has_pipeline = any(gene.startswith("default<") for gene in genes)
+        sequences += [genes + catalogue.LTO] if has_pipeline else [genes, genes + catalogue.LTO]
+    return sequences
