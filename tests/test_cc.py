@@ -94,6 +94,7 @@ def test_passing_through_imports_nothing_heavy(monkeypatch, tmp_path, words):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     command = [sys.executable, "-X", "importtime", "-m", "grace", "cc", *words.split()]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = imported.partition("| site\n")[2]  # what site imports is up to the machine
     assert "grace.cc.launcher" in imported
     assert not any(
         name in imported

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import write_coreset
 
+from grace import objectives
 from grace.core import catalogue, pipeline
 from grace.coreset import shipped
 from grace.coreset.importer import import_sequences
@@ -27,16 +28,16 @@ def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
         assert not set(coreset.training.corpus.packages) & set(coreset.training.corpus.held_out)
         # LLVM 10 writes no object, and its coreset serves the paper's protocol too.
         release, tier = (10, "unsound") if name == "instcount-llvm10" else (18, "stable")
-        allowed = catalogue.usable(coreset.objective, release, tier)
+        allowed = catalogue.usable(objectives.find(coreset.objective).aim, release, tier)
         assert {gene for entry in coreset.sequences for gene in entry.genes} <= set(allowed)
     assert "NegRate" in grace("coreset", "show", "instcount").stdout
 
 
 def test_the_target_picks_the_coreset():
     triples = ("thumbv7em-none-unknown-eabi", "x86_64-pc-linux-gnu", "arm64-apple-macosx", "wasm32")
-    names = [shipped.default_name("size", triple) for triple in triples]
+    names = [objectives.find("size").coreset_name(triple, 18) for triple in triples]
     assert names == ["size-thumb", "size-x86-64", "size-x86-64", "size-thumb"]
-    by_release = [shipped.default_name("instcount", "", major) for major in (10, 18)]
+    by_release = [objectives.find("instcount").coreset_name("", major) for major in (10, 18)]
     assert by_release == ["instcount-llvm10", "instcount"]
 
 

@@ -12,24 +12,8 @@ import pytest
 from support import ROOT, run
 
 from grace import config
-from grace.bench.journal import Journal, Setup
-from grace.bench.models import read_model
-from grace.bench.registry import find
 from grace.cli import app, overview
 from grace.core import reasons
-from grace.core.catalogue import OZ
-from grace.core.files import read_json
-from grace.core.outcome import Measured
-from grace.core.trial import Source, Trial
-from grace.coreset.format import read_coreset
-from grace.corpus.index import read_index
-from grace.engine.cache import Cache
-from grace.engine.engine import Engine
-from grace.engine.pool import LocalPool
-from grace.engine.process import Limits
-from grace.evaluators.workers import WorkerEvaluator
-from grace.lock import check_recipe, read_lock
-from grace.toolchain.model import Toolchain
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -60,7 +60,7 @@ def add_part(monkeypatch):
         text = registry.read_text()
         assert old in text and new.removesuffix(old).strip() in page
         registry.write_text(text.replace(old, new, 1))
-        monkeypatch.setenv("PYTHONPATH", os.path.abspath("patched"))
+        monkeypatch.setenv("PYTHONPATH", str(Path("patched").resolve()))
 
     return add
 

@@ -177,7 +177,7 @@ def test_refinements_climb_from_the_coresets_winner():
 def test_the_stages_keep_to_a_limit_of_evaluations(limit, refinements):
     coreset = [(a, b) for a in GENES for b in GENES]
     ledger = searched(refinements, coreset, limit)
-    assert ledger.evaluations <= limit if refinements else ledger.evaluations == limit
+    assert ledger.evaluations == limit
 
 
 def test_under_a_limit_the_coreset_leaves_most_evaluations_to_refinement():

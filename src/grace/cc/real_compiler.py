@@ -1,8 +1,14 @@
 """Runs the user's own command, whose input, output and exit status are the build's."""
 
 import os
-import signal
 import sys
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    import signal
+else:  # `signal` builds three enumerations at import, for every compiler call
+    import _signal as signal
 
 
 def become(words: list[str]) -> int:

@@ -1,7 +1,6 @@
-"""Takes a clang command line apart. It imports little, since every `grace cc` call runs it."""
+"""Takes a clang command apart. Every `grace cc` call runs it, so it compiles no pattern."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 
 SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".i", ".ii"})
@@ -20,10 +19,12 @@ _TAKES_VALUE = frozenset(
     --config --include --include-directory --define-macro --undefine-macro --language --output
     --std""".split()  # noqa: SIM905
 )
-_SIDE_OUTPUT = re.compile(
-    r"-M[FTQ].*|-M(D|MD|P|V)|-Wp,-MM?D,.*|--write-(user-)?dependencies|--?serialize-diagnostics"
+_SIDE_OUTPUTS = frozenset(
+    """-MD -MMD -MP -MV --write-dependencies --write-user-dependencies -serialize-diagnostics
+    --serialize-diagnostics""".split()  # noqa: SIM905
 )
-_LEVEL = re.compile(r"-O(\d*|[szg]|fast)")
+_SIDE_OUTPUT_STARTS = ("-MF", "-MT", "-MQ", "-Wp,-MD,", "-Wp,-MMD,")
+_NAMED_LEVELS = ("-O", "-Os", "-Oz", "-Og", "-Ofast")
 
 
 class Arguments:
@@ -44,7 +45,7 @@ class Arguments:
             self.without_output += option
             if word in ("-c", "--compile"):
                 self.compiles_only = True
-            elif _SIDE_OUTPUT.fullmatch(word):
+            elif word in _SIDE_OUTPUTS or word.startswith(_SIDE_OUTPUT_STARTS):
                 self.side_outputs += option
             elif word == "-" or not word.startswith("-"):
                 self.inputs.append(word)
@@ -89,7 +90,8 @@ def options(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
 
 def level(flags: Sequence[str]) -> str | None:
     """The optimisation level in force, such as "Oz": the last one given."""
-    levels = [option[0][1:] for option in options(flags) if _LEVEL.fullmatch(option[0])]
+    words = (option[0] for option in options(flags))
+    levels = [w[1:] for w in words if w in _NAMED_LEVELS or (w[:2] == "-O" and w[2:].isdecimal())]
     return levels[-1] if levels else None
 
 
@@ -101,7 +103,8 @@ def language(flags: Sequence[str]) -> str | None:
 
 def lto_mode(flags: Sequence[str]) -> str | None:
     """Which link-time optimisation is in force: "full", "thin" or None."""
-    last = next((w for w in reversed(flags) if re.fullmatch(r"-f(no-)?lto(=.*)?", w)), "-fno-lto")
+    named = (w for w in reversed(flags) if w.partition("=")[0] in ("-flto", "-fno-lto"))
+    last = next(named, "-fno-lto")
     return None if last == "-fno-lto" else "thin" if last == "-flto=thin" else "full"
 
 

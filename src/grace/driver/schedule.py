@@ -1,6 +1,7 @@
 """Runs the stages in turn, each within its share of the budget."""
 
 import logging
+import math
 import random
 import time
 from collections.abc import Callable
@@ -47,7 +48,7 @@ def run_stages(
         most = budget.evaluations
         ledger.allow(
             budget.stop.until(start + share * seconds),
-            None if most is None else used + max(1, round(share * (most - used))) - trials_held,
+            None if most is None else used + math.ceil(share * (most - used)) - trials_held,
         )
 
     is_rationed = bool(rest) and budget.evaluations is not None
@@ -65,6 +66,9 @@ def run_stages(
             allow(share, since, _RESERVED_BUILDS)
             ledger.measure([conclusion])
         _note(ledger, stage)
+    if is_rationed:  # what the refinements have left goes back to the coreset
+        allow(1, since, _RESERVED_BUILDS)
+        opening.run(None)
 
 
 def _note(ledger: Ledger, stage: object) -> None:

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 # Each is the class of that name in the file of that name. They see a command in this order.
 _ROUTES = {
     "compile": "CompileRoute",
-    "prelink": "PrelinkRoute",
     "link": "LinkRoute",
+    "prelink": "PrelinkRoute",
     "ir_file": "IrFileRoute",
 }
 
@@ -39,10 +39,10 @@ def recognise(call: Invocation) -> Step | Reason:
     """The step that a command is, or the reason to run it unchanged."""
     if call.fault:
         return call.fault
-    for name in _ROUTES:
+    for name in _ROUTES if call.writes_code else ():
         if verdict := find(name).recognise(call):
             return verdict
-    return reasons.NOT_CLANG
+    return reasons.NO_OBJECT_FILE
 
 
 def of_step(step: Step, toolchain: Toolchain) -> Route:

@@ -45,10 +45,8 @@ class CompileRoute(Route):
     @classmethod
     def recognise(cls, call: Invocation) -> Step | Reason | None:
         clang = call.clang
-        if not clang or call.image:
+        if not clang or not clang.compiles_only:
             return None
-        if not clang.compiles_only:
-            return reasons.NO_OBJECT_FILE
         if len(clang.inputs) != 1:
             return reasons.SEVERAL_SOURCES if clang.inputs else reasons.NO_SOURCE
         if reason := _odd_source(clang):

@@ -8,7 +8,6 @@ from grace.core import arguments, reasons
 from grace.core.reasons import Reason
 
 _OTHER_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
-_CLANG = r"(.*-)?clang(\+\+)?(-[\d.]+)?"
 _STOPS_EARLY = frozenset({"-E", "-S", "-M", "-MM", "-fsyntax-only"})
 # autoconf, CMake, Meson and zlib's configure. A probe's object is thrown away.
 _PROBE = (
@@ -21,7 +20,7 @@ class Invocation:
     """`words` is the whole command, with any launcher such as ccache that it starts with.
 
     `clang` has its arguments if the compiler is clang. `is_wanted` says whether anyone has a use
-    for a step of some lock kind and name. With a `fault`, the command cannot be read.
+    for a step of some lock kind and name. With a `fault`, no route can take the command.
     """
 
     def __init__(self, words: list[str], is_wanted: Callable[[str, str], bool]) -> None:
@@ -33,13 +32,13 @@ class Invocation:
         self.is_wanted = is_wanted
         self.clang: arguments.Arguments | None = None
         self.fault: Reason | None = None
-        if _is_clang(self.compiler):
-            try:
-                self.clang = arguments.Arguments(
-                    arguments.expand_response_files(words[start + 1 :])
-                )
-            except (OSError, ValueError):
-                self.fault = reasons.UNREADABLE_RESPONSE_FILE
+        if not _is_clang(self.compiler):
+            self.fault = reasons.NOT_CLANG
+            return
+        try:
+            self.clang = arguments.Arguments(arguments.expand_response_files(words[start + 1 :]))
+        except (OSError, ValueError):
+            self.fault = reasons.UNREADABLE_RESPONSE_FILE
 
     @property
     def image(self) -> str | None:
@@ -48,6 +47,10 @@ class Invocation:
         if not clang or clang.compiles_only or not clang.inputs or _STOPS_EARLY & set(clang.flags):
             return None
         return clang.output or "a.out"
+
+    @property
+    def writes_code(self) -> bool:
+        return bool(self.image or (self.clang and self.clang.compiles_only))
 
     @property
     def is_probe(self) -> bool:
@@ -65,4 +68,6 @@ def _is_clang(compiler: str) -> bool:
         folders = [""] if os.sep in compiler else os.get_exec_path()
         paths = (os.path.join(folder, compiler) for folder in folders)
         name = os.path.basename(os.path.realpath(next(filter(os.path.exists, paths), name)))
-    return "clang" in name and bool(re.fullmatch(_CLANG, name))
+    stem, _, version = name.rpartition("-")
+    name = stem if version.replace(".", "").isdecimal() else name
+    return name.rpartition("-")[2] in ("clang", "clang++")

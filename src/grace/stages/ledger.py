@@ -57,7 +57,7 @@ class Ledger:
 
     def measure_head_first(self, recipes: Sequence[Recipe]) -> None:
         """The engine reorders a batch, so under a deadline the first few go by themselves."""
-        trials = self._trials(recipes)
+        trials = self._trials([recipe for recipe in recipes if recipe not in self._tried])
         size = 2 if self.has_deadline else len(trials)
         while trials and not self.stopped:
             self._run(trials[:size])
@@ -67,8 +67,8 @@ class Ledger:
         return self._run(self._trials(recipes, per_function=True))
 
     def ranking(self) -> list[Recipe]:
-        """Best first; of equals, the simpler, then the one that was tried first."""
-        return sorted(self.costs, key=lambda r: (self.costs[r], len(r.tails), len(r.genes)))
+        """Best first; of equals, the shorter, then the one that was tried first."""
+        return sorted(self.costs, key=lambda r: (self.costs[r], len(r.genes)))
 
     def best_sequences(self) -> list[Genes]:
         """The ranking of the recipes that are one sequence and nothing else."""

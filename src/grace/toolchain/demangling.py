@@ -28,7 +28,9 @@ def demangled(symbols: Sequence[str], llvm: str | None) -> dict[str, str]:
     if mangled := list(filter(_MANGLED.fullmatch, symbols)):
         try:
             tool = discovery.select(llvm, ("llvm-cxxfilt",), download=False).tool("llvm-cxxfilt")
-            printed, _ = tool_output([tool, "--no-strip-underscore", *mangled])
+            # Mach-O puts one more underscore before every name.
+            words = (symbol[symbol.startswith("__") :] for symbol in mangled)
+            printed, _ = tool_output([tool, "--no-strip-underscore", *words])
         except (ToolchainError, CommandFailed):
             return names
         names |= zip(mangled, map(_without_rust_escapes, printed.splitlines()), strict=False)

@@ -27,7 +27,7 @@ _UPDATES, _BATCH, _RATE = 40, 128, 5e-4
 _LEAK = 0.001
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     state: Matrix
     action: int
     cost: int
@@ -40,9 +40,9 @@ def _episode(
     genes: Genes,
     policy: Layers,
     rng: np.random.Generator | None,
-) -> list[Step]:
+) -> list[Transition]:
     """With no `rng`, it takes the likeliest action each time. A pass that fails is undone."""
-    steps: list[Step] = []
+    steps: list[Transition] = []
     sequence: Genes = ()
     history, last = np.zeros(len(genes)), start
     for _ in range(_STEPS):
@@ -57,7 +57,7 @@ def _episode(
             break
         if isinstance(outcome, Measured):
             sequence, last = grown, outcome
-        steps.append(Step(state, action, last.cost))
+        steps.append(Transition(state, action, last.cost))
     return steps
 
 
