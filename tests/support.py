@@ -12,6 +12,7 @@ from grace.routes.invocation import Invocation
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
+BALLAST = ("-include", str(CASES / "ballast.h"))
 EXAMPLE = ROOT / "examples" / "console.c"
 
 

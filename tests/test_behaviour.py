@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import CASES, ROOT, output_of, run
+from support import BALLAST, CASES, ROOT, output_of, run
 
 import grace
 
@@ -27,18 +27,22 @@ def test_the_hazard_cases(each_llvm, objective):
         "out",
         objective=objective,
         llvm=each_llvm.major,
-        refine="tails,functions" if each_llvm.major != 18 else "all",
+        clang_flags=BALLAST,
+        refine="append,functions" if each_llvm.major != 18 else "all",
         top=10,
     )
     for source, record in zip(sources, records, strict=True):
+        assert not record.fell_back, source
         run(each_llvm.tool("clang"), "-O0", "-c", source, "-o", "plain.o")
         assert output_of(each_llvm, record.output) == output_of(each_llvm, "plain.o"), source
 
 
 def test_a_coroutine_is_lowered(each_llvm):
     options = {"objective": "instcount", "llvm": each_llvm.major, "top": 10}
-    [record] = grace.tune(CASES / "coro.cpp", "a.o", clang_flags=["-std=c++20"], **options)
-    assert record.failures == 0
+    [record] = grace.tune(
+        CASES / "coro.cpp", "a.o", clang_flags=["-std=c++20", *BALLAST], **options
+    )
+    assert record.failures == 0 and not record.fell_back
     assert "_Z2gov" in run(each_llvm.tool("llvm-nm"), "a.o")
 
 

@@ -113,6 +113,18 @@ def test_other_objectives_are_measured_as_tune_measures_them(grace, small_suites
     assert first["baseline"] == tuned["baseline"] and first["evaluations"] == 3
 
 
+def test_with_no_tight_limit_bench_finds_what_tune_finds(llvm, grace):
+    Path("suites/one").mkdir(parents=True)
+    program = front_end(llvm, EXAMPLE, Path("suites/one/console.ll"))
+    words = ("--objective", "instcount", "--json")
+    [tuned] = grace("tune", program, *words).records
+    [benched] = grace(
+        "bench", "suites", "--methods", "grace", "--evaluations", 5000, *words
+    ).records
+    assert benched["tails"] and benched["tuned"] == tuned["tuned"]
+    assert benched["evaluations"] == tuned["evaluations"]
+
+
 def test_the_plain_back_end_agrees_with_the_fast_one(each_llvm, engine_for, load):
     fast, plain = engine_for(each_llvm), engine_for(replace(each_llvm, library=None))
     for path, flags in (

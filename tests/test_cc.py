@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import CASES, EXAMPLE, output_of, recognised, run, size_of, write_coreset
+from support import BALLAST, CASES, EXAMPLE, output_of, recognised, run, size_of, write_coreset
 
 from grace import lock
 from grace.cc import wanted
@@ -155,7 +155,7 @@ def test_stack_usage_without_debug_information_names_the_source(clang, small_cor
     assert events(grace) == {"tuned": 1}
 
 
-def test_sections_relocation_and_hardening_hold(llvm, clang, small_coreset):
+def test_sections_relocation_and_hardening_hold(llvm, clang, grace, small_coreset):
     flags = (
         "-fPIC",
         "-ffunction-sections",
@@ -164,6 +164,7 @@ def test_sections_relocation_and_hardening_hold(llvm, clang, small_coreset):
         "-fcf-protection",
     )
     run("grace-cc", clang, "-Oz", "-Werror", "-Iunused", *flags, "-c", EXAMPLE, "-o", "a.o")
+    assert events(grace) == {"tuned": 1}
     text = run(llvm.tool("llvm-readelf"), "-Ssn", "a.o")
     assert all(mark in text for mark in (".text.crc16", ".settings", "__stack_chk_fail", "IBT"))
     run(clang, "-shared", "a.o", "-o", "a.so")
@@ -171,9 +172,9 @@ def test_sections_relocation_and_hardening_hold(llvm, clang, small_coreset):
 
 def test_the_cases_keep_their_behaviour(llvm, clang):
     def compiled(name, *flags):
-        run("grace-cc", clang, "-Oz", *flags, "-c", CASES / name, "-o", "a.o")
-        run(clang, "-Oz", *flags, "-c", CASES / name, "-o", "plain.o")
-        assert size_of(llvm, "a.o") <= size_of(llvm, "plain.o")
+        run("grace-cc", clang, "-Oz", *BALLAST, *flags, "-c", CASES / name, "-o", "a.o")
+        run(clang, "-Oz", *BALLAST, *flags, "-c", CASES / name, "-o", "plain.o")
+        assert size_of(llvm, "a.o") < size_of(llvm, "plain.o")
         return "a.o"
 
     assert output_of(llvm, compiled("ctor.c")) == "ready=1\n"

@@ -11,6 +11,7 @@ from support import CASES, EXAMPLE, count_after, run, size_of, slow_ir, wait_for
 from grace.core import catalogue, pipeline
 from grace.core.outcome import Crashed, Invalid, Measured, OutOfMemory, TimedOut
 from grace.core.queries import Audit, Measure
+from grace.core.recipe import Recipe, Tail
 from grace.core.trial import Source, Trial, branch_points
 from grace.engine.cache import Cache
 from grace.evaluators.workers import WorkerEvaluator
@@ -42,6 +43,22 @@ def test_the_fast_path_agrees_with_opt(each_llvm, engine_for, load, debug):
     assert [outcome.cost for outcome in exact] == stock
     shared = evaluator.measure([Trial(program, genes, cuts[genes]) for genes in cuts])
     assert [outcome.cost for outcome in shared] == pytest.approx(stock, rel=0.02)
+
+
+def test_a_per_function_choice_in_a_worker_agrees_with_opt(each_llvm, engine_for, load):
+    engine = engine_for(each_llvm)
+    program = load(engine)
+    tails = (
+        Tail(("sroa", "gvn"), {"main": "minsize optsize"}),
+        Tail((), {"crc16": "minsize optsize"}),
+    )
+    recipe = Recipe(("function-attrs",), tails)
+    for flags in recipe.opt_runs(each_llvm.major, needs_lowering=False):
+        run(each_llvm.tool("opt"), *flags, "console.bc", "-o", "console.bc")
+    trials = [Trial(program, recipe=r) for r in (recipe, Recipe(("function-attrs", "sroa", "gvn")))]
+    chosen, everywhere = WorkerEvaluator(engine, "instcount").measure(trials)
+    assert everywhere.cost < chosen.cost == count_after(each_llvm, "console.bc")
+    assert chosen.cost < program.facts.instructions
 
 
 def test_jobs_and_batching_do_not_change_an_outcome(llvm, engine_for, load):

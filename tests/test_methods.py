@@ -21,36 +21,52 @@ LIMIT = 60
 
 
 class Planted:
-    """Each good pass saves 5 once, each bad one costs 5, and a third copy of one pass crashes."""
+    """Each good pass saves 5 once, each bad one costs 5, and a third copy of one pass crashes.
+
+    A contrary program has other features, and on it the good and the bad passes trade places.
+    """
 
     def measure(self, trials):
-        return [self.outcome(trial.genes) for trial in trials]
+        return [self.outcome(trial.genes, trial.program.is_contrary) for trial in trials]
 
-    def outcome(self, genes):
+    def outcome(self, genes, is_contrary=False):
         if genes.count(FATAL) > 2:
             return Crashed("planted")
-        cost = 100 - 5 * len({*genes} & {*GOOD}) + 5 * len({*genes} & {*BAD})
+        good, bad = (BAD, GOOD) if is_contrary else (GOOD, BAD)
+        cost = 100 - 5 * len({*genes} & {*good}) + 5 * len({*genes} & {*bad})
         cost -= 4 * (catalogue.OZ[0] in genes)
-        return Measured(cost, features=features(cost))
+        return Measured(cost, features=features(cost, is_contrary))
 
 
-def features(cost=100):
-    return tuple(cost if n == 51 else n for n in range(56))
+def features(cost=100, is_contrary=False):
+    return tuple(cost if n == 51 else 90 * (n % 2 == is_contrary) for n in range(56))
 
 
-def program(number):
-    return type("Program", (), {"facts": SimpleNamespace(triple=""), "number": number})()
+def program(is_contrary=False):
+    return type("Program", (), {"facts": SimpleNamespace(triple=""), "is_contrary": is_contrary})()
 
 
-def best_cost(name, encoding, model, seed):
-    tally = Tally(LIMIT)
+def costs_found(name, encoding, model, seed, limit=LIMIT, *, is_contrary=False):
+    tally = Tally(limit)
     counted = TalliedEvaluator(Planted(), tally, frozenset(GENES))
-    problem = Problem(
-        program(0), "instcount", GENES, catalogue.OZ, 96, seed, counted, counted, features
-    )
+    facts = (program(is_contrary), "instcount", GENES, catalogue.OZ, 96, seed)
+    problem = Problem(*facts, counted, counted, lambda: features(100, is_contrary))
     registry.find(name)(encoding, model).search(problem)
-    assert tally.evaluations <= LIMIT
-    return min(tally.costs.values())
+    assert tally.evaluations <= limit
+    return tally.costs
+
+
+def best_cost(*arguments, **options):
+    return min(costs_found(*arguments, **options).values())
+
+
+def learnt(name, effort, contrary):
+    """The model, as it is read back from its file."""
+    method = registry.find(name)
+    board = scoreboard(Planted(), [program(is_contrary) for is_contrary in contrary])
+    rows = [features(100, is_contrary) for is_contrary in contrary]
+    model = method.learn(Lessons(board, Planted(), rows, GENES, catalogue.OZ, effort, 0))
+    return msgspec.json.decode(msgspec.json.encode(model), type=method.model_type)
 
 
 def chance(encoding):
@@ -79,23 +95,34 @@ def test_random_search_beats_one_random_guess(encoding):
     [("pdcat", 0.1), ("autophase", 0.002), ("coreset-nvp", 0.02), ("cfsat", 0.001)],
 )
 def test_a_learned_method_beats_random_search(name, effort):
-    method = registry.find(name)
-    board = scoreboard(Planted(), [program(n) for n in range(16)])
-    learnt = method.learn(
-        Lessons(board, Planted(), [features()] * 16, GENES, catalogue.OZ, effort, 0)
-    )
-    model = msgspec.json.decode(msgspec.json.encode(learnt), type=method.model_type)
-    for encoding in method.encodings:
+    model = learnt(name, effort, [False] * 16)
+    for encoding in registry.find(name).encodings:
         costs = [best_cost(name, encoding, model, seed) for seed in range(5)]
         assert statistics.fmean(costs) < chance(encoding or "ordered")
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "limit"), [("coreset-nvp", 0.02, 1), ("cfsat", 0.001, 4)]
+)
+def test_a_predictor_tells_programs_apart_by_their_features(name, effort, limit):
+    """What saves on one kind of program costs on the other, so one guess cannot serve both."""
+    model = learnt(name, effort, [False, True] * 8)
+    for is_contrary in (False, True):
+        assert best_cost(name, "", model, 0, limit, is_contrary=is_contrary) <= 90
+
+
+def test_a_policy_acts_on_the_features():
+    model = learnt("autophase", 0.0003, [False, True] * 8)
+    one, other = (costs_found("autophase", "", model, 0, 45, is_contrary=c) for c in (False, True))
+    assert one.keys() != other.keys()
 
 
 def test_the_limit_and_the_genes_are_enforced():
     tally = Tally(2)
     counted = TalliedEvaluator(Planted(), tally, frozenset(GENES))
-    outcomes = counted.measure([Trial(program(0), (gene,)) for gene in GOOD[:3]])
+    outcomes = counted.measure([Trial(program(), (gene,)) for gene in GOOD[:3]])
     assert [type(outcome).__name__ for outcome in outcomes] == ["Measured", "Measured", "Skipped"]
     with pytest.raises(ValueError, match="strip"):
         TalliedEvaluator(Planted(), Tally(1), frozenset(GENES)).measure(
-            [Trial(program(0), ("strip",))]
+            [Trial(program(), ("strip",))]
         )

@@ -2,7 +2,6 @@
 
 import ast
 import graphlib
-import os
 import re
 import shutil
 import sys

@@ -101,7 +101,7 @@ def test_bitcode_from_rustc():
     )
     run("rustc", "--crate-type=lib", "-Copt-level=z", "-Cpanic=abort", "--emit=llvm-bc", "lib.rs")
     [record] = grace.tune("lib.bc", "lib.o", llvm=major, top=8)
-    assert record.baseline >= record.tuned == size_of(toolchain, "lib.o") and not record.failures
+    assert record.baseline > record.tuned == size_of(toolchain, "lib.o") and not record.failures
     Path("main.c").write_text(
         'int printf(const char *, ...), steps(int); int main(void) { printf("%d", steps(28)); }'
     )

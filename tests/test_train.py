@@ -1,5 +1,6 @@
 import json
 import sqlite3
+import statistics
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -60,9 +61,13 @@ def test_held_out_packages_are_scored_but_never_trained_on(corpus):
     for module in index["modules"][:8]:
         module.update(package="unseen", validation=True)
     Path(corpus, "corpus.json").write_text(json.dumps(index))
-    run = library.train(corpus, objective="instcount", k=2, effort=0.05, method="paper").training
+    coreset = library.train(corpus, "a.json", objective="instcount", k=2, effort=0.05)
+    run = coreset.training
     assert (run.corpus.modules, run.corpus.held_out) == (len(index["modules"]) - 8, ["unseen"])
-    assert run.validation_gain >= 0
+    held_out = [Path(corpus, module["path"]) for module in index["modules"][:8]]
+    records = library.tune(held_out, objective="instcount", coreset="a.json", refine="none")
+    gain = statistics.fmean(100 * record.gain for record in records)
+    assert gain > 1 and run.validation_gain == pytest.approx(gain, abs=0.3)
 
 
 def test_too_small_a_corpus_is_refused_at_once(grace, corpus):

@@ -23,14 +23,7 @@ from grace.toolchain import discovery
 
 KEYS = """input output objective llvm baseline tuned fell_back pipeline replay evaluations failures
     seconds"""
-FREESTANDING = """
-static int step(int x, int k) { return x & 1 ? x * k + 1 : x / 2; }
-int walk(int x) { int n = 0; while (x > 1) { x = step(x, 3); n++; } return n; }
-void pick(int *p, int c) {
-  if (c) { p[0] = walk(p[1]); p[2] = 1; } else { p[0] = walk(p[1]); p[2] = 2; }
-}
-int sum(const int *p, int n) { int s = 0; while (n--) s += step(p[n], 5); return s; }
-"""
+FREESTANDING = (CASES / "ballast.h").read_text()
 
 
 def replayed(record):
@@ -134,7 +127,7 @@ def test_other_targets_keep_their_flags(llvm, clang, grace, small_coreset, flags
         "tune", "x.c", "-o", "a.o", "--refine", "functions", "--json", "--", *flags
     ).records
     run(clang, "-Oz", *flags, "-c", "x.c")
-    assert size_of(llvm, "x.o") == record["baseline"] >= record["tuned"] == size_of(llvm, "a.o")
+    assert size_of(llvm, "x.o") == record["baseline"] > record["tuned"] == size_of(llvm, "a.o")
     assert record["failures"] == 0
     describe = (llvm.tool("llvm-readobj"), "--arch-specific")
     assert run(*describe, "a.o").replace("a.o", "x.o") == run(*describe, "x.o")
@@ -143,7 +136,8 @@ def test_other_targets_keep_their_flags(llvm, clang, grace, small_coreset, flags
 def test_ir_keeps_its_own_triple(llvm, grace, small_coreset):
     Path("x.c").write_text(FREESTANDING)
     front_end(llvm, "x.c", Path("x.bc"), "--target=thumbv7m-none-eabi")
-    grace("tune", "x.bc", "-o", "a.o")
+    [record] = grace("tune", "x.bc", "-o", "a.o", "--json").records
+    assert not record["fell_back"]
     assert "elf32-littlearm" in run(llvm.tool("llvm-readobj"), "a.o")
 
 
@@ -171,7 +165,7 @@ def test_a_compilation_database(grace, small_coreset):
     Path("p/inc").mkdir(parents=True)
     Path("p/inc/k.h").write_text("#define K N\n")
     Path("p/a.c").write_text(
-        f'#include "k.h"\nconst char *at = __FILE__;\nint k = K;{FREESTANDING}'
+        f'#include "k.h"\nconst char *at = __FILE__;\nint k = K;\n{FREESTANDING}'
     )
     Path("p/flags.rsp").write_text("-Iinc '-DN=(1 + 2)'")
     entry = {"directory": str(Path("p").absolute()), "file": "a.c"}
@@ -181,7 +175,7 @@ def test_a_compilation_database(grace, small_coreset):
     ]
     Path("compile_commands.json").write_text(json.dumps(entries))
     [record] = grace("tune", "compile_commands.json", "-o", "out", "--json").records
-    assert Path("out/a.o").read_bytes() == replayed(record)
+    assert Path("out/a.o").read_bytes() == replayed(record) and not record["fell_back"]
     assert not Path("p/a.d").exists()
 
 
