@@ -1,35 +1,41 @@
-"""Runs Csmith programs through the shipped sequences, and compares what they compute.
+"""Runs many recipes on each of many programs, and compares what the programs do.
 
-    python benchmarks/differential.py [--llvm 18,19,22] [--keep DIR]
+    python benchmarks/differential.py --gcc-tests gcc.c-torture/execute --journal pairs.jsonl
 
-It needs Debian's csmith and libcsmith-dev. The reference is the program with no passes. A sequence
-is applied, compiled and run in a forked process, which is five times as quick as with stock tools;
-the first `--refined` programs also go through `grace tune --refine all`, and are linked as shipped.
-A mismatch is cut down to the fewest genes that show it, and its program is kept.
+It needs Debian's csmith and libcsmith-dev, and what platforms.py names. The programs take turns at
+the targets, and the reference is each with no passes. Half of the recipes are shipped sequences,
+and half have further stable genes, as refinement adds them. They are compiled in a forked process,
+which is five times as quick as with stock tools; differential_builds.py tests what ships. A
+mismatch is cut down to the fewest genes that show it.
 """
 
 import argparse
 import contextlib
 import ctypes
 import functools
+import itertools
 import os
 import random
 import signal
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
-from measuring import GRACE, measure, print_header, print_row
+import journal
+import specimens
+from measuring import measure, print_header, print_row
+from platforms import PLATFORMS
 
 from grace import routes
 from grace.building.builder import read_source
 from grace.core import catalogue, pipeline
 from grace.core.commands import run_tool
 from grace.core.compilation import Compilation
-from grace.core.errors import CommandFailed
+from grace.core.errors import CommandFailed, InputError
+from grace.core.mandate import FREE
 from grace.core.recipe import Recipe
 from grace.coreset import shipped
 from grace.llvm.door import Library
@@ -38,27 +44,18 @@ from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context
 from grace.toolchain import discovery
 
-# Packed structs make Csmith's own pointers misaligned, which is undefined.
-CSMITH = (
-    "--no-argc --no-packed-struct --no-hash-value-printf --max-funcs 2 --max-block-depth 3 "
-    "--max-array-dim 2 --max-array-len-per-dim 4"
-)
-FLAGS = (
-    "-w",
-    "-I/usr/include/csmith",
-    "-DCSMITH_MINIMAL",
-    f"-I{Path(__file__).parent.absolute() / 'csmith'}",
-)
-LEVELS = {
-    "size-x86-64": "-Oz",
-    "size-thumb": "-Oz",
-    "instcount": "-O2",
-    "cycles": "-O2",
-    "speed": "-O3",
+# Each shipped coreset, with the level of its programs and the aim of its options.
+CORESETS = {
+    "size-x86-64": ("-Oz", "size"),
+    "size-thumb": ("-Oz", "size"),
+    "instcount": ("-O2", "size"),
+    "cycles": ("-O2", "speed"),
+    "speed": ("-O3", "speed"),
 }
 CPP = Path(__file__).parent.parent / "tests" / "cases" / "language.cpp"
-CPP_OUTPUT = "+70 9 +4 -4 100 +6 -6 -1 +8 -8 -70 grave 63 s 7 ~ ~ ~ ~"
-SIZES = range(4_000, 12_000)
+CPP_OUTPUT = "0 +70 9 +4 -4 100 +6 -6 -1 +8 -8 -70 grave 63 s 7 ~ ~ ~ ~"
+REFUSED = "refused"  # LLVM or the link failed, so GRACE would ship nothing
+REFERENCE_S, CANDIDATE_S, LIMIT_S = 0.3, 20, 60
 
 
 @functools.cache
@@ -73,30 +70,105 @@ def toolchain_of(release: str):
     return toolchain, llvm
 
 
-def outcome(release: str, bitcode: bytes, genes: tuple, limit_s: float = 2) -> str:
-    """What the program prints; or "refused" where LLVM fails, as GRACE then ships nothing."""
-    toolchain, llvm = toolchain_of(release)
+def forked(work: Callable[[], int]) -> tuple[int, bytes]:
+    """The exit status of `work` in a process of its own, and what it prints."""
     reader, writer = os.pipe()
     if not (child := os.fork()):
         os.dup2(writer, 1)
-        with contextlib.suppress(Exception), Context(llvm) as context:
-            signal.alarm(60)
-            module = context.parse(bitcode)
-            llvm.set_options(pipeline.options_of(genes, "opt"))
-            run_passes(module, pipeline.pipeline_text(genes, toolchain.major))
-            module.verify()
-            llvm.set_options(pipeline.options_of(genes, "codegen"))
-            with loaded_main(llvm, emit_object(module)) as main:
-                os.write(1, b"ran ")
-                signal.setitimer(signal.ITIMER_VIRTUAL, limit_s)
-                main()
-                ctypes.CDLL(None).fflush(None)
-        os._exit(0)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        signal.alarm(LIMIT_S)
+        status = 1
+        with contextlib.suppress(Exception):
+            status = work()
+        os._exit(status & 255)
     os.close(writer)
-    with os.fdopen(reader, errors="replace") as output:
+    with os.fdopen(reader, "rb") as output:
         printed = output.read()
-    os.waitpid(child, 0)
-    return printed.strip() or "refused"
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), printed
+
+
+class Bench:
+    """One program on one platform. Recipes that give the same object share one run of it."""
+
+    def __init__(self, release: str, target: str, file: Compilation, folder: Path) -> None:
+        self.toolchain, self.llvm = toolchain_of(release)
+        self.platform, self.file, self.folder = PLATFORMS[target], file, folder
+        self.behaviours: dict[bytes, str] = {}
+        self._modules: dict[str, bytes] = {}
+        self._objects: dict[tuple[str, tuple], bytes] = {}
+
+    def prepare(self, tried: list[tuple[str, tuple]]) -> None:
+        """Compile recipes in one process, which is quicker, for as long as that lives."""
+        for level in {level for level, _ in tried} - self._modules.keys():
+            route = routes.of_file(self.file.with_flags(level), self.toolchain)
+            self._modules[level] = read_source(route, self.file.source).data
+        while pending := [recipe for recipe in tried if recipe not in self._objects]:
+            _, printed = forked(lambda: sum(self._compile(*recipe) for recipe in pending))
+            objects = [bytes.fromhex(line) for line in printed.decode().split("\n")[:-1]]
+            self._objects.update(zip(pending, [*objects, b""], strict=False))
+
+    def behaviour(self, level: str, genes: tuple, seconds: float = CANDIDATE_S) -> str:
+        self.prepare([(level, genes)])
+        if not (code := self._objects[level, genes]):
+            return REFUSED
+        if code not in self.behaviours:
+            run = self._emulated if self.platform.emulator else self._native
+            self.behaviours[code] = run(code, seconds)
+        return self.behaviours[code]
+
+    def _compile(self, level: str, genes: tuple) -> int:
+        signal.alarm(LIMIT_S)
+        with Context(self.llvm) as context:
+            module = context.parse(self._modules[level])
+            lowers = any(module.has_attribute(f, "alwaysinline") for f in module.definitions())
+            self.llvm.set_options(pipeline.options_of(genes, "opt"))
+            run_passes(module, pipeline.pipeline_text(genes, self.toolchain.major, lowers))
+            module.verify()
+            self.llvm.set_options(pipeline.options_of(genes, "codegen"))
+            return os.write(1, f"{emit_object(module).hex()}\n".encode())
+
+    def _native(self, code: bytes, seconds: float) -> str:
+        def run() -> int:
+            os.chdir(self.folder)
+            with loaded_main(self.llvm, code) as main:
+                os.write(1, b"+")
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+                status = main()
+                ctypes.CDLL(None).fflush(None)
+                os._exit(status & 255)
+
+        status, printed = forked(run)
+        return f"{status} {printed[1:].decode(errors='replace').strip()}" if printed else REFUSED
+
+    def _emulated(self, code: bytes, seconds: float) -> str:
+        (self.folder / "a.o").write_bytes(code)
+        start_up = self.platform.start_up(self.toolchain.tool("clang"), self.folder)
+        link = [self.toolchain.tool("ld.lld"), "a.o", start_up, *self.platform.libraries]
+        if subprocess.run([*link, "--threads=1"], cwd=self.folder, capture_output=True).returncode:
+            return REFUSED
+        return self.platform.behaviour(self.folder / "a.out", seconds)
+
+
+@functools.cache
+def pools(major: int) -> list[tuple[str, list, tuple]]:
+    """For each coreset: its level, its sequences, and the genes that refinement may add."""
+    found = []
+    for name, (level, aim) in CORESETS.items():
+        allowed = catalogue.usable(aim, major, "stable")
+        sequences = catalogue.restrict((e.genes for e in shipped.find(name).sequences), allowed)
+        found.append((level, sequences, allowed))
+    return found
+
+
+def recipes(major: int, rng: random.Random, count: int) -> list[tuple[str, tuple]]:
+    chosen = {}
+    while len(chosen) < count:
+        level, sequences, allowed = rng.choice(pools(major))
+        genes = list(rng.choice(sequences))
+        for _ in range(rng.randint(1, 4) * (len(chosen) % 2)):
+            genes.insert(rng.choice((len(genes), rng.randint(0, len(genes)))), rng.choice(allowed))
+        chosen[level, catalogue.normal(genes)] = None
+    return list(chosen)
 
 
 def reduced(genes: tuple, is_wrong) -> tuple:
@@ -106,122 +178,90 @@ def reduced(genes: tuple, is_wrong) -> tuple:
     return genes
 
 
-def as_shipped(release: str, source: Path) -> str:
-    tuned = source.with_suffix(".o")
-    words = ["--llvm", release, "--refine", "all", "--top", 4, "--budget", 5, "-j", 1, "--no-cache"]
-    measure([*GRACE, "tune", source, "-o", tuned, *words, "--", *FLAGS])
-    measure([toolchain_of(release)[0].tool("clang"), tuned, "-o", tuned.with_suffix("")])
-    done = subprocess.run(["timeout", "10", tuned.with_suffix("")], capture_output=True, text=True)
-    return f"ran {done.stdout.strip()}"
-
-
-def examine(
-    release: str, number: int, share: list, options: argparse.Namespace
-) -> tuple[Counter, list]:
-    toolchain = toolchain_of(release)[0]
-    counts, mismatches = Counter(), []
-    rng = random.Random(f"{options.seed} {release} {number}")
-    with tempfile.TemporaryDirectory() as scratch:
-        source = Path(scratch, "program.c")
-
-        def front_end(level: str) -> bytes:
-            route = routes.of_file(Compilation(str(source), (level, *FLAGS)), toolchain)
-            return read_source(route, source.name).data
-
-        expected = ""
-        while "checksum" not in expected:  # many of its programs are trivial, or never end
-            seed = rng.getrandbits(31)
-            source.write_text(measure(["csmith", "--seed", seed, *CSMITH.split()], scratch).output)
-            if source.stat().st_size in SIZES:
-                expected = outcome(release, front_end("-O2"), (), 0.05)
-        bitcodes = {level: front_end(level) for level in {level for level, _ in share}}
-        for level, genes in share:
-            result = functools.partial(outcome, release, bitcodes[level])
-            found = result(genes)
-            counts["refused" if found == "refused" else "pairs"] += 1
-            if found not in (expected, "refused"):
-                fewest = reduced(genes, lambda s, run=result: run(s) not in (expected, "refused"))
-                mismatches.append((release, seed, level, " ".join(fewest)))
-        if number < options.refined:
-            counts["refined"] += 1
-            if as_shipped(release, source) != expected:
-                mismatches.append((release, seed, "-Oz", "grace tune --refine all"))
-        if mismatches and options.keep:
-            options.keep.mkdir(parents=True, exist_ok=True)
-            (options.keep / f"{seed}.c").write_text(source.read_text())
-    return counts, mismatches
-
-
-def examine_cpp(release: str, level: str, genes: tuple) -> tuple[Counter, list]:
+def cpp_behaviour(toolchain, folder: Path, level: str, genes: tuple) -> str:
     """With stock tools, since exceptions need a real link."""
-    route = routes.of_file(Compilation(str(CPP), (level, "-std=c++20")), toolchain_of(release)[0])
+    route = routes.of_file(Compilation(str(CPP), (level, "-std=c++20")), toolchain)
+    try:
+        for command in route.plan(Recipe(genes), True, f"{folder}/a.o", ".o", FREE):
+            run_tool(command)
+    except CommandFailed:
+        return REFUSED
+    measure([route.compiler, "--driver-mode=g++", "a.o"], folder)
+    return PLATFORMS["x86-64"].behaviour(folder / "a.out", CANDIDATE_S)
+
+
+def compare(behaviour, expected: str, tried: list[tuple[str, tuple]]) -> dict:
+    counts, mismatches = Counter(programs=1), []
+    for level, genes in tried:
+        found = behaviour(level, genes)
+        counts["refused" if found == REFUSED else "pairs"] += 1
+        if found not in (expected, REFUSED):
+            is_wrong = lambda g, at=level: behaviour(at, g) not in (expected, REFUSED)  # noqa: E731
+            mismatches.append(f"{level} {' '.join(reduced(genes, is_wrong))}")
+    return {"counts": counts, "mismatches": sorted(set(mismatches))}
+
+
+def examine(options: argparse.Namespace, case: journal.Case) -> dict:
+    release, target, name = case
+    toolchain = toolchain_of(release)[0]
+    tried = recipes(toolchain.major, random.Random(f"{options.seed} {case}"), options.recipes)
     with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if name.startswith("c++"):
+            return compare(functools.partial(cpp_behaviour, toolchain, folder), CPP_OUTPUT, tried)
+        source, flags = specimens.write(name, folder, options.gcc_tests)
+        file = Compilation(str(source), (*flags, *PLATFORMS[target].flags))
+        bench = Bench(release, target, file, folder)
         try:
-            for command in route.plan(Recipe(genes), True, f"{scratch}/a.o", ".o"):
-                run_tool(command)
-        except CommandFailed:
-            return Counter(refused=1), []
-        measure([route.compiler, "--driver-mode=g++", "a.o"], scratch)
-        done = subprocess.run(["timeout", "10", f"{scratch}/a.out"], capture_output=True, text=True)
-    wrong = done.stdout.strip() != CPP_OUTPUT
-    return Counter(cpp=1), [(release, CPP.name, level, " ".join(genes))] * wrong
-
-
-def shares(major: int, programs: int, size: int) -> list[list]:
-    """Half of each program's sequences come from `cycles`, half from the others, each in turn."""
-    allowed = {g for p in ("size", "speed") for g in catalogue.usable(p, major, "stable")}
-    pools = [[], []]
-    for name, level in LEVELS.items():
-        sequences = catalogue.restrict((e.genes for e in shipped.find(name).sequences), allowed)
-        pools[name == "cycles"] += [(level, genes) for genes in sequences]
-    for pool in pools:
-        random.Random(major).shuffle(pool)
-    half = size // 2
-    return [
-        [pool[at % len(pool)] for pool in pools for at in range(n * half, (n + 1) * half)]
-        for n in range(programs)
-    ]
+            standard = [(f"-{level}", (f"default<{level}>",)) for level in ("Oz", "O3")]
+            bench.prepare([("-O2", ()), *standard])
+            expected = bench.behaviour("-O2", (), REFERENCE_S)
+            # Some never end, and some of GCC's need what clang does not do.
+            is_fit = expected.startswith("0 ") and all(
+                bench.behaviour(*recipe) == expected for recipe in standard
+            )
+        except InputError:
+            is_fit = False
+        if not is_fit:
+            return {"counts": {"unfit": 1}, "mismatches": []}
+        bench.prepare(tried)
+        result = compare(bench.behaviour, expected, tried)
+        result["counts"]["objects"] = len(bench.behaviours)
+        return result
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--llvm", default="18,19,22")
-    parser.add_argument("--programs", type=int, default=100, help="for each release")
-    parser.add_argument("--sequences", type=int, default=68, help="for each program")
-    parser.add_argument("--refined", type=int, default=6)
-    parser.add_argument("--cpp", type=int, default=60, help="sequences for the C++ program")
+    parser.add_argument("--llvm", default="18", help="one release")
+    parser.add_argument("--targets", default=",".join(PLATFORMS))
+    parser.add_argument("--csmith", type=int, default=120, help="programs")
+    parser.add_argument("--loops", type=int, default=120, help="programs")
+    parser.add_argument("--gcc-tests", type=Path, help="the folder gcc.c-torture/execute")
+    parser.add_argument("--cpp", type=int, default=1, help="turns of the C++ program, on x86-64")
+    parser.add_argument("--recipes", type=int, default=66, help="for each program")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--keep", type=Path, help="a folder for the programs that show a mismatch")
+    parser.add_argument("--journal", type=Path, help="a file from which a killed run resumes")
     options = parser.parse_args()
-    print_header(
-        "LLVM",
-        "Programs",
-        "Pairs run",
-        "Refused by LLVM",
-        "Refined and shipped",
-        "C++ pairs",
-        "Mismatches",
-    )
-    wrong = 0
-    for release in options.llvm.split(","):
-        totals, mismatches = Counter(), []
-        # A pool for each release, since two of them cannot share a process.
-        with ProcessPoolExecutor(options.jobs) as pool:
-            parts = enumerate(shares(int(release), options.programs, options.sequences))
-            futures = [pool.submit(examine, release, n, share, options) for n, share in parts]
-            [for_cpp] = shares(int(release), 1, options.cpp)
-            futures += [pool.submit(examine_cpp, release, *sequence) for sequence in for_cpp]
-            for future in futures:
-                counts, found = future.result()
-                totals += counts
-                mismatches += found
-                for mismatch in found:
-                    print("mismatch:", *mismatch, file=sys.stderr, flush=True)
-        figures = (totals[name] for name in ("pairs", "refused", "refined", "cpp"))
-        print_row(release, options.programs, *figures, len(mismatches))
-        wrong += len(mismatches)
-    sys.exit(bool(wrong))
+    counts = {"csmith": options.csmith, "loops": options.loops, "gcc": sys.maxsize}
+    names = [n for k, count in counts.items() for n in specimens.names(k, count, options.gcc_tests)]
+    targets = itertools.cycle(options.targets.split(","))
+    cases = [(options.llvm, target, name) for target, name in zip(targets, names, strict=False)]
+    cases += [(options.llvm, "x86-64", f"c++:{turn}") for turn in range(options.cpp)]
+    random.Random(0).shuffle(cases)
+    totals = defaultdict(Counter)
+    work = functools.partial(examine, options)
+    for case, result in journal.results(work, cases, options.journal, options.jobs):
+        totals[case[1]] += Counter(result["counts"], wrong=len(result["mismatches"]))
+        for mismatch in result["mismatches"]:
+            print("mismatch:", *case, mismatch, file=sys.stderr, flush=True)
+    print_header("Target", "Programs", "Unfit", "Pairs", "Objects run", "Refused", "Mismatches")
+    for target, total in sorted(totals.items()):
+        print_row(
+            target,
+            *map(total.__getitem__, ("programs", "unfit", "pairs", "objects", "refused", "wrong")),
+        )
+    sys.exit(any(total["wrong"] for total in totals.values()))
 
 
 if __name__ == "__main__":

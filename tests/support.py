@@ -84,3 +84,8 @@ done:
 """
     head = 'target triple = "x86_64-unknown-linux-gnu"\n'
     return (head + "".join(body.format(n=n + 3) for n in range(functions))).encode()
+
+
+def verdicts(grace):
+    """How often the launcher gave each reason, by its id."""
+    return {record["id"]: record["calls"] for record in grace("stats", "--json").records}

@@ -1,8 +1,7 @@
 """Settings: from flags, then GRACE_* variables, then the nearest grace.toml."""
 
-import fnmatch
-import glob
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +16,7 @@ from grace.core.errors import UsageError, suggestion
 from grace.core.files import nearest, read_text
 
 FILE_NAME = "grace.toml"
+EXCLUDE_VARIABLE = "GRACE_EXCLUDE"
 _CHOICES = {"objective": objectives.NAMES, "passes": TIERS}
 _Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(gt=0)]
@@ -50,14 +50,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     def slots(self) -> int:
         affinity = getattr(os, "sched_getaffinity", None)
         return self.jobs or (len(affinity(0)) if affinity else os.cpu_count() or 1)
-
-    def excludes(self, source: Path) -> bool:
-        """Whether a pattern matches the source, or a folder that holds it."""
-        path = str(source.resolve())
-        patterns = (
-            p.rstrip("/") if p.startswith("/") else f"*/{p.rstrip('/')}" for p in self.exclude
-        )
-        return any(fnmatch.fnmatch(path, p) or fnmatch.fnmatch(path, f"{p}/*") for p in patterns)
 
     def refinements(self, default: str) -> frozenset[str]:
         typed = (name.strip() for name in (self.refine or default).lower().split(","))
@@ -96,13 +88,21 @@ def _from_file(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: llvm can only be a major version; use --llvm for a path")
     if isinstance(named := values.get("coreset"), str) and (path.parent / named).is_file():
         values["coreset"] = str(path.parent / named)
-    if isinstance(patterns := values.get("exclude"), str | list):
-        # A pattern starts from the file's folder, wherever the build runs.
-        folder = glob.escape(str(path.parent.resolve()))
-        listed = [patterns] if isinstance(patterns, str) else patterns
-        values["exclude"] = [f"{folder}/{str(p).removeprefix('./').lstrip('/')}" for p in listed]
-        values["exclude"] += [f"{folder}/*/{p}" for p in listed if "/" not in str(p)]
     return values
+
+
+def _patterns(value: Any, origin: str) -> Any:
+    listed = [value] if isinstance(value, str) else value
+    if not isinstance(listed, list | tuple) or not all(isinstance(p, str | Path) for p in listed):
+        return value
+    # A comma within braces is a part of its pattern.
+    parts = (part.strip() for p in listed for part in re.split(r"[,\n](?![^{]*\})", str(p)))
+    patterns = list(filter(None, parts))
+    for pattern in patterns:
+        if pattern.startswith("!") or not pattern.isprintable():
+            cause = "has no exceptions" if pattern[0] == "!" else "needs / between folders"
+            raise UsageError(f"{origin}: exclude {cause}, so it cannot read {pattern!r}")
+    return patterns
 
 
 def _checked(name: str, value: Any, origin: str) -> Any:
@@ -113,8 +113,8 @@ def _checked(name: str, value: Any, origin: str) -> Any:
         value = str(value)
     elif name == "refine" and isinstance(value, list | tuple):
         value = ",".join(map(str, value)) or "none"
-    elif name == "exclude" and isinstance(value, str):
-        value = [pattern.strip() for pattern in value.split(",")]
+    elif name == "exclude":
+        value = _patterns(value, origin)
     elif name == "max_slowdown" and isinstance(value, str):
         value = value.strip().removesuffix("%")
     elif name == "mcpu":
@@ -144,8 +144,20 @@ def resolve(flags: Mapping[str, Any], start: Path = Path()) -> dict[str, tuple[A
     return {n: (_checked(n, value, origin), origin) for n, (value, origin) in found.items()}
 
 
+def excluded_by_file(path: Path) -> tuple[str, ...]:
+    values = {name: _checked(name, value, str(path)) for name, value in _from_file(path).items()}
+    return tuple(values.get("exclude", ()))
+
+
+def excluded_by_variable() -> tuple[str, ...]:
+    return tuple(_patterns(os.environ.get(EXCLUDE_VARIABLE, ""), EXCLUDE_VARIABLE))
+
+
 def load(
     flags: Mapping[str, Any], start: Path = Path(), defaults: Mapping[str, Any] | None = None
 ) -> Settings:
+    """`exclude` is only the caller's own: `Exclusion` adds that of every other origin."""
     chosen = {name: value for name, (value, _) in resolve(flags, start).items()}
+    if flags.get("exclude") is None:
+        chosen.pop("exclude", None)
     return Settings(**{**(defaults or {}), **chosen})

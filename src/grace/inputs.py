@@ -77,7 +77,7 @@ def gather(
     if not names:
         raise UsageError("name at least one input")
     try:
-        parsed = arguments.Arguments(arguments.expand_response_files(clang_flags))
+        parsed = arguments.Arguments(arguments.expand_response_files(clang_flags, reads_pipes=True))
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot read a response file: {error}") from None
     if stray := (*parsed.inputs, *filter(None, [parsed.output])):

@@ -34,6 +34,9 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
 
     `kind` stands for a route and an objective: see `Route.lock_kinds`. The costs are bytes, or
     for run time nanoseconds of the whole workload.
+
+    `proven` is the digest of the compiler's settings under which the route was proven. The `pinned`
+    functions are not inlined, and the link was seen to have the `borrowed` symbols.
     """
 
     source: str
@@ -48,6 +51,9 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     recipe: Recipe | None = None
     failed_check: tuple[str, ...] = ()
     kind: str = "size"
+    proven: str = ""
+    pinned: tuple[str, ...] = ()
+    borrowed: tuple[str, ...] = ()
 
     @property
     def key(self) -> Key:
@@ -90,6 +96,8 @@ def check_recipe(path: Path, entry: LockEntry, max_length: int = catalogue.MAX_L
     for gene in (*recipe.genes, *tails):
         if gene not in known or known[gene].tier == "unsound":
             raise UsageError(f"{path}: {entry.source}: {gene!r} is not an allowed gene")
+    if any(":" in name for name in entry.pinned):
+        raise UsageError(f"{path}: {entry.source}: its pinned functions are damaged")
     functions = [item for tail in recipe.tails for item in tail.functions.items()]
     if not all(known[gene].is_function_local for gene in tails) or any(
         ":" in name or not set(attributes.split()) <= set(MASKING_ATTRIBUTES)

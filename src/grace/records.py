@@ -9,7 +9,8 @@ class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
     """`speedup` compares the output's speed with the baseline's, where a workload was timed.
 
     `stack_growth` has the bytes by which frames grew, and `rejected` counts why candidates lost,
-    in words, and `rejected_ids` counts the same by the stable ids of those reasons.
+    in words, and `rejected_ids` counts the same by the stable ids of those reasons. `reason` is the
+    id of what kept the baseline, where an obstacle or a gate did.
     """
 
     input: str
@@ -28,6 +29,7 @@ class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
     speedup: Speedup | None = None
     rejected: dict[str, int] = {}
     rejected_ids: dict[str, int] = {}
+    reason: str | None = None
 
     @property
     def gain(self) -> float:

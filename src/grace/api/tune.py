@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from grace import config, routes
 from grace.api.user_commands import CandidateCommands
+from grace.building.sources import holds_excluded_code
 from grace.core import arguments
-from grace.core.errors import CommandFailed, InputError
+from grace.core.errors import CommandFailed, InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
 from grace.core.scratch import scratch_folder
@@ -16,6 +18,7 @@ from grace.driver.tuning import Tuning
 from grace.engine.engine import Engine
 from grace.engine.opening import open_engine, select_toolchain, warn_about_tier
 from grace.evaluators.clock import Misbehaved
+from grace.exclusion import Exclusion
 from grace.inputs import Input, StrPath, gather
 from grace.objectives.objective import Objective
 from grace.records import Failed, Tuned
@@ -37,7 +40,10 @@ def _tune_one(
     route = routes.of_file(item.file.with_default_level(objective.level), engine.toolchain)
     output = item.output or _nominal_output(item, objective)
     form = arguments.form_of(output)
+    is_for_use = objective.measures_object or bool(item.output and not item.file.is_ir)
     try:
+        is_excluded = is_for_use and holds_excluded_code(route, Exclusion(tuning.settings))
+        terms = replace(tuning.terms, is_for_use=is_for_use, is_excluded=is_excluded)
         with scratch_folder() as scratch:
             result = tuning.tune(
                 engine,
@@ -46,6 +52,7 @@ def _tune_one(
                 scratch,
                 budget_s=tuning.settings.budget,
                 form=form,
+                terms=terms,
                 testbed_for=commands.testbed if commands else None,
             )
             winner = result.winner
@@ -54,7 +61,7 @@ def _tune_one(
                     winner = result.rebuilt(winner.recipe)
                 result.unit.write(winner.recipe if winner else None, item.output, form)
             return result.record(winner, output, written=bool(item.output))
-    except (InputError, CommandFailed) as error:
+    except (InputError, CommandFailed, UsageError) as error:
         return Failed(item.name, str(InputError.about(item.name, error)))
     except Misbehaved as error:
         return Failed(item.name, f"{item.name}: --run is not repeatable: one run {error}")

@@ -68,7 +68,8 @@ class Contest:
     def run(self, entrant: Entrant, subject: SuiteProgram) -> Benched:
         # A worker of its own and no result cache, so that no method profits from another's trials.
         alone = msgspec.structs.replace(self.settings, jobs=1, no_cache=True)
-        terms = Terms(mcpu=self.setup.mcpu, counts_debug=self.setup.protocol == "paper")
+        counts_debug = self.setup.protocol == "paper"
+        terms = Terms(mcpu=self.setup.mcpu, counts_debug=counts_debug, is_for_use=False)
         with (
             open_engine(alone, self.toolchain) as engine,
             scratch_folder() as scratch,

@@ -2,15 +2,20 @@
 
 import hashlib
 from pathlib import Path
+from typing import NamedTuple
 
 from grace.core import arguments, stack
 from grace.core.commands import Printed, execute
 from grace.core.errors import CommandFailed, InputError
 from grace.core.files import write_atomically
+from grace.core.linkage import Linkage
+from grace.core.mandate import FREE
+from grace.core.outline import Names, Outline
 from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
 from grace.core.trial import NEVER, Source, Stop
 from grace.routes.route import Route
+from grace.toolchain.outlining import read_outline
 
 
 class Executor:
@@ -41,11 +46,19 @@ def read_source(route: Route, name: str) -> Source:
         return read_module(route, name, scratch)[0]
 
 
+class Evidence(NamedTuple):
+    """The object that a step generates, and for a link what else it chose."""
+
+    code: bytes
+    linkage: Linkage | None
+
+
 class Builder:
     """Builds one module's recipes in `folder`, each once. Threads may build different recipes.
 
     A recipe of None stands for the compiler's own output. One that a tool refuses raises
-    CommandFailed. `has_printed` says whether any tool had something to say.
+    CommandFailed. `has_printed` says whether any tool had something to say. Set `mandate` before
+    the first recipe is built.
     """
 
     def __init__(
@@ -58,13 +71,15 @@ class Builder:
         reports_frames: bool = False,
     ) -> None:
         self.has_printed = False
+        self.mandate = FREE
         self._route = route
         self._folder = folder
         self._module = module
         self._needs_lowering = needs_lowering
         self._reports_frames = reports_frames
         self._built: set[Path] = set()
-        self._frames: dict[Recipe, dict[str, int]] = {}
+        self._frames: dict[Recipe | None, dict[str, int]] = {}
+        self._own_evidence: Evidence | None = None
 
     def _path(self, recipe: Recipe | None, form: str) -> Path:
         # Names of one length, since the length of a program's path can shift its timing.
@@ -81,6 +96,10 @@ class Builder:
         path.write_bytes(data)
         self._built.add(path)
 
+    def adopt_evidence(self, evidence: Evidence) -> None:
+        """The same for a link whose inputs have changed since."""
+        self._own_evidence = evidence
+
     def file(self, recipe: Recipe | None, form: str = ".o", stop: Stop = NEVER) -> Path:
         path, route = self._path(recipe, form), self._route
         if path in self._built:
@@ -88,10 +107,12 @@ class Builder:
         if not recipe:
             self._run(route.plain(str(path), form, self._module), stop)
         elif form in arguments.IR_SUFFIXES:
-            for command in route.optimise(recipe, self._needs_lowering, self._module, str(path)):
+            lowering, mandate = self._needs_lowering, self.mandate
+            for command in route.optimise(recipe, lowering, self._module, str(path), mandate):
                 self._run(command, stop)
         else:
             command = route.generate(recipe, str(self.file(recipe, ".bc", stop)), str(path), form)
+            command += route.report_flags(str(path))
             if self._reports_frames and form == ".o":
                 self._frames[recipe] = self._reported_frames(command, stop)
             else:
@@ -107,9 +128,35 @@ class Builder:
         if recipe:
             self.file(recipe)
             return self._frames[recipe]
+        self._report_on_plain()
+        return self._frames[None]
+
+    def _report_on_plain(self) -> str:
         # Remarks make the front end track locations, so this object is not the one to ship.
-        command = self._route.plain(str(self._folder / "frames.o"), ".o", self._module)
-        return self._reported_frames(command, NEVER)
+        route, path = self._route, str(self._folder / "reported.o")
+        if None not in self._frames:
+            command = route.plain(path, ".o", self._module) + route.report_flags(path)
+            self._frames[None] = self._reported_frames(command, NEVER)
+        return path
+
+    def evidence(self, recipe: Recipe | None, stop: Stop = NEVER) -> Evidence:
+        if not recipe and self._own_evidence:
+            return self._own_evidence
+        is_reported = not recipe and self._route.is_whole_program
+        stem = self._report_on_plain() if is_reported else str(self.file(recipe, ".o", stop))
+        code, linkage = self._route.reports(stem, is_tuned=bool(recipe))
+        return Evidence(Path(code).read_bytes(), linkage)
+
+    def outline(self, recipe: Recipe | None, named: Names, stop: Stop = NEVER) -> Outline:
+        return read_outline(self.evidence(recipe, stop).code, self._route.toolchain, named)
+
+    def reproduction(self) -> bytes | None:
+        """The compiler's own output as the route builds it, if that is another way at all."""
+        path = self._folder / "again.o"
+        if not (command := self._route.reproducing(self._module, str(path))):
+            return None
+        self._run(command, NEVER)
+        return path.read_bytes()
 
     def write(self, recipe: Recipe | None, output: Path, form: str = ".o") -> None:
         route = self._route

@@ -1,23 +1,31 @@
 """A unit: one step's module, loaded for an objective, and what its recipes cost as shipped."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from grace.building.builder import Builder, read_module
-from grace.core import catalogue, stack
+import msgspec
+
+from grace.building.builder import Builder, Evidence, Executor, read_module
+from grace.building.reference import Reference, is_reproduced
+from grace.core import catalogue, reasons, stack
 from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed, InputError
+from grace.core.mandate import Mandate
 from grace.core.outcome import Failure, Invalid, Measured
-from grace.core.queries import Audit, Conditions, StackLimit
+from grace.core.outline import Bounds, Breach, Names, Outline
+from grace.core.queries import Audit, Conditions, FindPlacement, Placement, StackLimit
+from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
 from grace.core.trial import NEVER, Program, Stop, Trial
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
 from grace.objectives.objective import Objective, Shipment
+from grace.routes.intent import Intent
 from grace.routes.route import Route
+from grace.toolchain.elf import is_elf
 
 T = TypeVar("T")
 
@@ -26,9 +34,12 @@ T = TypeVar("T")
 class Terms:
     """What counts besides the objective.
 
-    With `needed`, only the sections that those symbols reach. `plain` is the compiler's own output
-    and `frames` its stack frames, where they are at hand or the route no longer leads to them, as
-    for a link to which the passes of its compiles are deferred.
+    With `needed`, only the sections that those symbols reach. `plain` is the compiler's own output,
+    with its stack `frames` and its `evidence`, where they are at hand or the route no longer leads
+    to them, as for a link to which the passes of its compiles are deferred.
+
+    If its output `is_for_use`, and not only for counting, it must be the compiler's own program.
+    The link is known to have the `supplied` symbols.
     """
 
     needed: frozenset[str] | None = None
@@ -38,6 +49,10 @@ class Terms:
     mcpu: str | None = None
     counts_debug: bool = False
     is_deferred: bool = False
+    evidence: Evidence | None = field(default=None, repr=False)
+    is_for_use: bool = True
+    is_excluded: bool = False
+    supplied: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +68,8 @@ class Unit:
     program: Program
     builder: Builder
     terms: Terms
+    intent: Intent
+    reference: Reference | None
     trusts_records: bool = True
     _answers: dict[str, object] = field(default_factory=dict, init=False)
 
@@ -76,8 +93,35 @@ class Unit:
         builder = Builder(route, folder, module, facts.needs_lowering, reports_frames=True)
         if terms.plain is not None:
             builder.adopt_plain(terms.plain)
+        if terms.evidence:
+            builder.adopt_evidence(terms.evidence)
         terms = replace(terms, mcpu=objective.processor(facts.triple, terms.mcpu))
-        return cls(engine, route, objective, program, builder, terms)
+        intent = route.intent(Executor(route)) if terms.is_for_use else Intent()
+        intent = Intent(reasons.EXCLUDED) if terms.is_excluded else intent
+        unit = cls(engine, route, objective, program, builder, terms, intent, None)
+        return unit._with_reference() if terms.is_for_use and not intent.obstacle else unit
+
+    def _with_reference(self) -> "Unit":
+        """Draw up the bounds, and pin each function that the compiler keeps in a named section."""
+        builder, source = self.builder, self.program.source
+        [placement] = self.engine.ask([(source, FindPlacement())])
+        if not isinstance(placement, Placement):
+            raise self.engine.refusal(source, placement)
+        if placement.functions and not is_elf(builder.evidence(None).code):
+            return replace(self, intent=Intent(reasons.SECTIONS_UNCHECKED))
+        reference = Reference.of(builder, self.intent, placement.sections, self.terms.supplied)
+        kept = (name for names in reference.bounds.baseline.code.values() for name in names)
+        pinned = sorted(name for name in kept if placement.functions.get(name) and ":" not in name)
+        builder.mandate = Mandate(self.intent.mandate.options, tuple(pinned))
+        return replace(self, reference=reference)
+
+    @functools.cached_property
+    def obstacle(self) -> Reason | None:
+        """Why no recipe may ship. Finding that there is no reason takes most of a compile."""
+        if not self.reference:
+            return self.intent.obstacle
+        is_proven = self._recorded("proof", None, bool, lambda: is_reproduced(self.builder))
+        return None if is_proven else reasons.NOT_REPRODUCED
 
     @property
     def name(self) -> str:
@@ -112,10 +156,20 @@ class Unit:
             stack=None if growth is None else StackLimit(growth, self.frames(None)),
             cpu=self.terms.mcpu,
             counts_debug=self.terms.counts_debug,
+            bounds=self._searched_bounds(),
         )
 
+    def _searched_bounds(self) -> Bounds | None:
+        if not self.reference:
+            return None
+        bounds = self.reference.bounds
+        # A worker drops what the link would, and the references in it.
+        keeps_imports = bounds.keeps_imports and self.terms.needed is None
+        return msgspec.structs.replace(bounds, keeps_imports=keeps_imports)
+
     def evaluator(self, stop: Stop = NEVER) -> WorkerEvaluator:
-        return WorkerEvaluator(self.engine, self.objective.name, stop, self.conditions)
+        name, mandate = self.objective.name, self.builder.mandate
+        return WorkerEvaluator(self.engine, name, stop, self.conditions, mandate=mandate)
 
     def resolved(self, recipe: Recipe | None) -> Recipe | None:
         """An objective on IR has a recipe as its baseline; the others the compiler's own work."""
@@ -142,11 +196,16 @@ class Unit:
 
     @functools.cached_property
     def _context(self) -> str:
-        """The module does not say which clang, or which of its flags, will generate the code."""
+        """The module does not say which clang, or which of its flags, will generate the code.
+
+        Nor does it hold the files that its assembly includes, but the baseline's code does.
+        """
         step, terms = self.route.step, self.terms
         needed = None if terms.needed is None else sorted(terms.needed)
         counted = (self.objective.name, terms.mcpu, terms.counts_debug, needed)
-        return ascii((step.compiler, step.flags, *counted))
+        baseline = self.reference and self.reference.bounds.digest
+        asked = (step.compiler, step.flags, self.intent.digest, self.builder.mandate)
+        return ascii((*asked, baseline, *counted))
 
     def audit(self, recipe: Recipe, stop: Stop = NEVER) -> Measured | Invalid:
         """Hold the tuned module to its contract, and count its instructions."""
@@ -187,6 +246,25 @@ class Unit:
             count_instructions=count_instructions,
         )
         return self._recorded("cost", recipe, int, lambda: self.objective.shipped_cost(shipment))
+
+    def _outline(self, recipe: Recipe, named: Names, stop: Stop = NEVER) -> Outline:
+        find = functools.partial(self.builder.outline, recipe, named, stop)
+        return self._recorded("outline", recipe, Outline, find)
+
+    def outline_breaches(self, recipe: Recipe, stop: Stop) -> Iterator[Breach]:
+        if self.reference:
+            bounds = self.reference.bounds
+            yield from bounds.breaches(self._outline(recipe, bounds.named, stop))
+
+    def borrowed_symbols(self, recipe: Recipe) -> Names:
+        """Those that it needs, and the baseline does not."""
+        if not self.reference or self.route.is_whole_program:
+            return ()
+        bounds = self.reference.bounds
+        imports = self._outline(recipe, bounds.named).imports
+        return tuple(
+            sorted((imports.keys() - bounds.baseline.imports.keys()) & self.terms.supplied)
+        )
 
     def frames(self, recipe: Recipe | None) -> dict[str, int]:
         if recipe is None and self.terms.frames is not None:

@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grace import config, lock, objectives, routes
+from grace.building.builder import Executor
+from grace.building.sources import holds_excluded_code
 from grace.cc import real_compiler, session, stats
 from grace.cc.compiler import identify
+from grace.cc.deferral import confirm_deferral
 from grace.cc.replay import replay
 from grace.core import logs, reasons
 from grace.core.errors import CommandFailed, GraceError, ToolchainError, UsageError
 from grace.core.files import write_atomically
 from grace.core.reasons import Reason
+from grace.exclusion import Exclusion
 from grace.lock import Key, LockEntry
 from grace.routes import depfile
 from grace.routes.route import Route
@@ -63,15 +67,16 @@ class _Service:
     def serve(self) -> _Verdict:
         start, step = time.monotonic(), self._step
         settings = config.load({}, self._file.resolve().parent)
-        if settings.excludes(self._file):
-            self.run_own_command()
-            return _Verdict(routes.find(step.route).when_excluded)
         toolchain, target = identify(step.compiler or "", step.flags)
         route = routes.of_step(step, toolchain)
+        if reason := _reason_to_stay_out(route, settings):
+            self.run_own_command()
+            return _Verdict(reason)
         path = lock.locate(self._file)
         if path is None:
-            before, after = self._improve(route, settings, None)
-            return _Verdict(reasons.TUNED if after < before else reasons.NO_GAIN, before, after)
+            before, after, obstacle = self._improve(route, settings, None)
+            outcome = reasons.TUNED if after < before else reasons.NO_GAIN
+            return _Verdict(obstacle or outcome, before, after)
         name, flags = route.identity(str(path.parent))
         key = Key.of(name, target, flags)
         project = session.current()
@@ -101,14 +106,17 @@ class _Service:
         is_same_llvm = entry.llvm == route.toolchain.version
         is_unedited = entry.source_sha256 == route.source_digest()
         if not route.has_module:
-            self.run_own_command(*(route.deferring_flags() if is_same_llvm and is_unedited else ()))
+            self._compile_for_link(route, entry, is_same_llvm and is_unedited)
             return _Verdict(reasons.COMPILED_FOR_LINK)
         counts_bytes = not objectives.find(route.step.objective).is_timed
         if is_same_llvm and is_unedited and replay(route, entry, self._run_before_replay):
             if counts_bytes:
                 return _Verdict(reasons.REPLAYED, entry.baseline, entry.tuned)
             return _Verdict(reasons.REPLAYED_FOR_SPEED)
-        before, after = self._improve(route, settings, entry)
+        before, after, obstacle = self._improve(route, settings, entry)
+        if obstacle:
+            self.report(f"left untuned: {obstacle}")
+            return _Verdict(obstacle)
         if not is_same_llvm:
             self.report(f"locked with LLVM {entry.llvm}, built with {route.toolchain.version}")
             return _Verdict(reasons.OTHER_LLVM, before, after)
@@ -120,9 +128,17 @@ class _Service:
             return _Verdict(reasons.OTHER_SIZE, before, after)
         return _Verdict(reasons.REPLAYED, before, after)
 
+    def _compile_for_link(self, route: Route, entry: LockEntry, is_as_locked: bool) -> None:
+        flags = route.deferring_flags() if is_as_locked else ()
+        self.run_own_command(*flags)
+        self.is_plain = not flags
+        # An entry that records no proof was locked with this compile deferred, come what may.
+        if flags and entry.proven:
+            confirm_deferral(route)
+
     def _improve(
         self, route: Route, settings: config.Settings, entry: LockEntry | None
-    ) -> tuple[int, int]:
+    ) -> tuple[int, int, Reason | None]:
         from grace.cc.improve import improve
 
         self.run_own_command()
@@ -147,6 +163,19 @@ class _Service:
 
     def report(self, message: object) -> None:
         print(f"grace: {self._file}: {message}", file=sys.stderr)
+
+
+def _reason_to_stay_out(route: Route, settings: config.Settings) -> Reason | None:
+    # The intent comes first: with an obstacle, no further command of the step may be run.
+    obstacle = route.intent(Executor(route)).obstacle
+    exclusion = Exclusion(settings)
+    if (
+        exclusion.covers(Path(route.step.name))
+        if obstacle
+        else holds_excluded_code(route, exclusion)
+    ):
+        return route.when_excluded
+    return obstacle
 
 
 def serve(step: Step, words: list[str], *, verbose: bool) -> int:

@@ -7,6 +7,7 @@ SOURCE_SUFFIXES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".i", "
 IR_SUFFIXES = frozenset({".ll", ".bc"})
 OUTPUT_SUFFIXES = (".o", ".s", ".ll", ".bc")
 _RESPONSE_DEPTH = 20
+_WINDOWS_QUOTING = ("--rsp-quoting=windows", "--driver-mode=cl")
 
 # Options whose value is the next argument, from clang's Options.td.
 _TAKES_VALUE = frozenset(
@@ -63,8 +64,14 @@ def _output_in(option: tuple[str, ...]) -> str | None:
     return word[2:] if is_joined else None
 
 
-def expand_response_files(words: Sequence[str], directory: str = "", depth: int = 0) -> list[str]:
-    """Replace each `@file`. Raises OSError or ValueError for one that cannot be read."""
+class ReadableOnce(OSError):
+    """A response file is a pipe, which must reach the tool unread."""
+
+
+def expand_response_files(
+    words: Sequence[str], directory: str = "", *, reads_pipes: bool = False, depth: int = 0
+) -> list[str]:
+    """Replace each `@file`. Raises OSError or ValueError unless it can read it as LLVM does."""
     expanded: list[str] = []
     for word in words:
         if not word.startswith("@"):
@@ -72,12 +79,47 @@ def expand_response_files(words: Sequence[str], directory: str = "", depth: int 
             continue
         if depth == _RESPONSE_DEPTH:
             raise ValueError(f"response files nest too deeply at {word}")
-        import shlex
-
         path = os.path.join(directory, word[1:])
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            expanded += expand_response_files(shlex.split(file.read()), directory, depth + 1)
+        if not reads_pipes and is_stream(path):
+            raise ReadableOnce(f"{word} can be read only once")
+        with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+            text = file.read()
+        if "\0" in text or any(w.startswith(_WINDOWS_QUOTING) for w in words):
+            raise ValueError(f"{word} is not UTF-8 text with GNU quoting")
+        inner = list(filter(None, split_words(text)))  # LLVM drops a word of only two quotes
+        expanded += expand_response_files(
+            inner, directory, reads_pipes=reads_pipes, depth=depth + 1
+        )
     return expanded
+
+
+def is_stream(path: str) -> bool:
+    """Whether reading it may use it up, or give another process something else."""
+    if any(folder in path for folder in ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")):
+        return True
+    is_stored = os.path.isfile(path) or os.path.isdir(path) or path == os.devnull
+    return not is_stored and os.path.exists(path)
+
+
+def split_words(text: str) -> list[str]:
+    """As LLVM's GNU tokeniser: unlike in a shell, a backslash escapes inside any quotes."""
+    words: list[str] = []
+    word: list[str] | None = None
+    quote = ""
+    characters = iter(text)
+    for character in characters:
+        if not quote and character in " \t\r\n":
+            words += [] if word is None else ["".join(word)]
+            word = None
+            continue
+        word = word or []
+        if character == "\\":
+            word.append(next(characters, "\\"))
+        elif character == quote or (not quote and character in "\"'"):
+            quote = "" if quote else character
+        else:
+            word.append(character)
+    return words if word is None else [*words, "".join(word)]
 
 
 def options(words: Sequence[str]) -> Iterator[tuple[str, ...]]:

@@ -6,7 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class Printed(NamedTuple):
     @property
     def text(self) -> str:
         return (self.stdout + self.stderr).decode(errors="replace")
+
+
+Command = list[str]
+# Runs a command in a step's folder, and raises CommandFailed unless it succeeds.
+Execute = Callable[[Command], Printed]
 
 
 def first_error(output: str) -> str:

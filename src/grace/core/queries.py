@@ -3,6 +3,7 @@
 import msgspec
 
 from grace.core.outcome import Failure, Measured
+from grace.core.outline import Bounds
 
 # Raise it when a worker would answer an old question differently: it keys the cache.
 WORKER_REVISION = 1
@@ -26,6 +27,7 @@ class Conditions(msgspec.Struct, frozen=True, array_like=True):
     `linked` counts bytes as they are after a link, which keeps only what the `needed` symbols
     reach, if they are given. `cpu` is the processor whose cycles are predicted. `counts_debug`
     counts debug intrinsics, as the paper does. `features` asks for the result's features too.
+    An object that cannot keep within the `bounds` has no cost.
     """
 
     linked: bool = False
@@ -34,6 +36,7 @@ class Conditions(msgspec.Struct, frozen=True, array_like=True):
     cpu: str | None = None
     counts_debug: bool = False
     features: bool = False
+    bounds: Bounds | None = None
 
 
 PLAIN = Conditions()
@@ -67,12 +70,14 @@ class Measure(_Record, frozen=True):
     def stored_form(self) -> tuple[object, ...]:
         """What keys its answer. Stored training runs hold these very tags and fields."""
         fields = msgspec.structs.astuple(self)[:6]
+        conditions = msgspec.structs.astuple(self.conditions)
+        conditions = conditions if self.conditions.bounds else conditions[:-1]
         if self.tail_runs:
-            return "MeasureWithTails", *fields, self.conditions, self.tail_runs
+            return "MeasureWithTails", *fields, conditions, self.tail_runs
         if self.in_process:
-            return "MeasureInProcess", *fields, self.conditions
+            return "MeasureInProcess", *fields, conditions
         if self.conditions != PLAIN:
-            return "MeasureUnder", *fields, self.conditions
+            return "MeasureUnder", *fields, conditions
         return "Measure", *fields
 
 
@@ -94,6 +99,20 @@ class Facts(_Record, frozen=True):
     functions: int
     optnone_functions: int
     needs_lowering: bool
+
+
+class FindPlacement(_Record, frozen=True):
+    pass
+
+
+class Placement(_Record, frozen=True):
+    """The `sections` that the source names, and the `functions` in them.
+
+    With each function goes whether inlining it is the optimiser's choice.
+    """
+
+    sections: tuple[str, ...]
+    functions: dict[str, bool]
 
 
 class CountFeatures(_Record, frozen=True):
@@ -156,5 +175,15 @@ class Request(msgspec.Struct, frozen=True, array_like=True):
     queries: "list[Query]"
 
 
-Query = Measure | Audit | Survey | CountFeatures | Slice | Fingerprint | Shingle | ReadClock
-Answer = Measured | Facts | Features | Slices | Digest | Shingles | CpuTime | Failure
+Query = (
+    Measure
+    | Audit
+    | Survey
+    | FindPlacement
+    | CountFeatures
+    | Slice
+    | Fingerprint
+    | Shingle
+    | ReadClock
+)
+Answer = Measured | Facts | Placement | Features | Slices | Digest | Shingles | CpuTime | Failure

@@ -57,6 +57,9 @@ UNREADABLE_RESPONSE_FILE = _listed(
     "unreadable response file",
     "Check that each @file in the command exists and can be read.",
 )
+READABLE_ONCE = _listed(
+    "readable-once", "reads a pipe", "Put what the pipe gives into a regular file."
+)
 NO_OBJECT_FILE = _in_order("no-object-file", "no object file", "the command writes no code to tune")
 NO_SOURCE = _listed("no-source", "no source", "Name one source file in the command.")
 SEVERAL_SOURCES = _listed(
@@ -82,6 +85,21 @@ LTO_COMPILE = _listed(
 SANITIZER = _listed("sanitizer", "sanitizer", "Tune a build that has no -fsanitize flags.")
 PROFILING = _listed(
     "profiling", "coverage or profiling", "Tune a build that neither writes nor reads a profile."
+)
+ADDED_PASS = _listed(
+    "added-pass",
+    "the compiler adds {}",
+    "Leave out the flag that adds this pass; `clang -###` shows those from files and wrappers too.",
+)
+NOT_REPRODUCED = _listed(
+    "not-reproduced",
+    "clang's object cannot be reproduced from its IR",
+    "Look for a flag that clang ignores on IR, such as -fsjlj-exceptions, or for __TIME__.",
+)
+SECTIONS_UNCHECKED = _listed(
+    "sections-unchecked",
+    "code in a named section, and not ELF",
+    "Move that code into a file of its own, so that the rest can be tuned.",
 )
 VECTOR_LIBRARY = _listed(
     "vector-library", "vector library", "Leave out -fveclib to tune this file."
@@ -114,6 +132,11 @@ EXCLUDED_LTO = _listed(
     "excluded-lto",
     "excluded by the settings, but compiled with -flto",
     "Compile it with -fno-lto, since tuning the link would change it too.",
+)
+EXCLUDED_LINK = _listed(
+    "excluded-link",
+    "LTO link that holds excluded code",
+    "Compile the excluded sources with -fno-lto.",
 )
 NOT_LOCKED = _listed("not-locked", "not in the lock file", _SEARCH_AGAIN)
 LOCKED_UNTUNED = _listed(
@@ -157,6 +180,24 @@ INVALID_RESULT = _in_order(
     "is invalid, or loses what the program needs",
     "--verbose names the symbol or the fault",
 )
+_KEPT = "the compiler's own choice is kept, and --verbose names it"
+NEW_SYMBOL = _listed(
+    "new-symbol",
+    "needs a symbol that the baseline does not",
+    "`grace project` allows those that the build's images hold already.",
+)
+LOST_REFERENCE = _in_order("lost-reference", "drops a reference to another object", _KEPT)
+OTHER_EXPORTS = _in_order("other-exports", "changes an exported symbol", _KEPT)
+NEW_RELOCATION = _in_order("new-relocation", "adds an absolute address", _KEPT)
+OTHER_SECTIONS = _in_order("other-sections", "changes a special section", _KEPT)
+OTHER_CONSTRUCTORS = _in_order("other-constructors", "changes the constructors", _KEPT)
+LEAVES_SECTION = _in_order("leaves-section", "moves code out of its named section", _KEPT)
+OTHER_MEMBERS = _listed(
+    "other-members",
+    "links other archive members",
+    "If the link names a library before the objects, move it after them.",
+)
+OTHER_DEFINITION = _in_order("other-definition", "links another definition of a symbol", _KEPT)
 LLVM_CRASHED = _listed(
     "llvm-crashed", "crashes LLVM", "If that is frequent, try another release with --llvm."
 )

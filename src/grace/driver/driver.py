@@ -61,7 +61,10 @@ class Driver:
         # A timed candidate is built already. Ctrl-C asks for the best so far, so it ends no build.
         shipping_s = 0 if self._is_timed else time.monotonic() - started + _SHIPPING_OVERHEAD_S
         self._stop = NEVER if self._is_timed else stop
-        if unit.program.facts.functions:
+        # With no time to build one candidate, there is none to prove the route either.
+        is_worth_it = unit.program.facts.functions and time.monotonic() + shipping_s < stop.deadline
+        obstacle = unit.obstacle if is_worth_it else unit.intent.obstacle
+        if is_worth_it and not obstacle:
             run_stages(self._strategy, ledger, Budget(stop, shipping_s=shipping_s), self._confirm)
             winner = self._confirm()
             log.debug(
@@ -70,6 +73,7 @@ class Driver:
         return Result(
             unit=unit,
             baseline=self._baseline,
+            obstacle=obstacle,
             confirmed=tuple(sorted(self._confirmed, key=lambda candidate: candidate.cost)),
             contenders=tuple(self._contenders()),
             prototypes=self._prototypes,

@@ -23,11 +23,13 @@ class Result:
     """`confirmed` beat the baseline as shipped and passed the gates; the best comes first.
 
     `contenders` are the best by estimate. `objections` says why a gate stopped a recipe.
-    `rejected` counts the candidates that the user's own commands turned down.
+    `rejected` counts the candidates that the user's own commands turned down. With an
+    `obstacle`, nothing was tried.
     """
 
     unit: Unit
     baseline: int
+    obstacle: Reason | None = None
     confirmed: tuple[Candidate, ...] = ()
     contenders: tuple[Recipe, ...] = ()
     prototypes: Mapping[Recipe, Prototype] = field(default_factory=dict)
@@ -41,6 +43,12 @@ class Result:
     @property
     def winner(self) -> Candidate | None:
         return self.confirmed[0] if self.confirmed else None
+
+    @property
+    def cause(self) -> Reason | None:
+        """Why there is no winner, unless nothing beat the baseline or the user's commands spoke."""
+        objections = (reason for reason in self.objections.values() if reason not in self.rejected)
+        return None if self.confirmed else self.obstacle or next(objections, None)
 
     @functools.cached_property
     def _built_unit(self) -> Unit:
@@ -77,6 +85,7 @@ class Result:
         recipe = unit.resolved(winner.recipe if winner else None)
         has_frames = winner and unit.objective.measures_object
         passes = pipeline.pipeline_text(recipe.genes, toolchain.major, lowering) if recipe else None
+        form, cause = arguments.form_of(output), None if winner else self.cause
         by_id: Counter[str] = Counter(reason.id for reason in self.rejected.elements())
         return Tuned(
             input=unit.name,
@@ -87,7 +96,7 @@ class Result:
             tuned=winner.cost if winner else self.baseline,
             fell_back=winner is None,
             pipeline=passes,
-            replay=route.plan(recipe, lowering, route.name_for(output), arguments.form_of(output)),
+            replay=route.plan(recipe, lowering, route.name_for(output), form, unit.builder.mandate),
             evaluations=self.evaluations,
             failures=self.failures,
             seconds=round(self.seconds, 3),
@@ -95,4 +104,5 @@ class Result:
             speedup=self.speedup if winner else None,
             rejected={reason.label: count for reason, count in self.rejected.items()},
             rejected_ids=dict(by_id),
+            reason=cause.id if cause else None,
         )

@@ -11,6 +11,7 @@ from grace import objectives
 from grace.building.unit import Terms, Unit
 from grace.config import Settings
 from grace.core import arguments, catalogue
+from grace.core.errors import InputError
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.driver.driver import Driver
@@ -56,6 +57,7 @@ class Tuning:
         allowed = usable_genes(
             route.toolchain, objective.aim, settings.passes, route.is_whole_program
         )
+        allowed = tuple(filter(unit.builder.mandate.permits, allowed))
         if form in arguments.IR_SUFFIXES:  # IR cannot carry an option to the code generator
             allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
         head = coreset[: settings.top or self._defaults.top]
@@ -84,7 +86,13 @@ class Tuning:
         """Run the driver. A timed winner is not yet proven."""
         limit_s = Limits(self.settings.trial_seconds).seconds_for(unit.program.source.data)
         driver = Driver(unit, self.strategy(unit, form), testbed, limit_s, self.settings.slots)
-        return driver.run(Stop(deadline, (self.interrupted,)), started or time.monotonic())
+        result = driver.run(Stop(deadline, (self.interrupted,)), started or time.monotonic())
+        if result.obstacle and not self.objective.measures_object:  # even its baseline is a recipe
+            raise InputError(f"{unit.name}: cannot be tuned: {result.obstacle}")
+        if cause := result.cause:
+            why = cause if result.obstacle else f"its best candidate {cause}"
+            log.warning("%s: left untuned: %s. %s", unit.name, why, cause.advice)
+        return result
 
     def tune(
         self,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from grace.core import pipeline
+from grace.core.mandate import FREE, PINNING_PASS, Mandate
 from grace.core.outcome import Outcome
 from grace.core.queries import PLAIN, Conditions, Measure
 from grace.core.trial import NEVER, Stop, Trial
@@ -20,6 +21,7 @@ class WorkerEvaluator:
     stop: Stop = NEVER
     conditions: Conditions = PLAIN
     for_training: bool = False
+    mandate: Mandate = FREE
 
     def measure(self, trials: Sequence[Trial]) -> list[Outcome]:
         # Training asks for the same sequences on many programs; each is spelt once.
@@ -37,12 +39,15 @@ class WorkerEvaluator:
         lowering = pipeline.lowering_text(genes, trial.program.facts.needs_lowering)
         bounds = zip((0, *trial.cuts), (*trial.cuts, len(genes)), strict=True)
         stages = [lowering, *(pipeline.passes_text(genes[a:b], toolchain.major) for a, b in bounds)]
+        mandate = self.mandate
+        stages = [PINNING_PASS, *stages] if mandate.pinned else stages
+        own_options = pipeline.options_of(genes, "opt")
         is_legacy = bool(toolchain.library) and not toolchain.runs_passes_in_process
         return Measure(
             objective=self.objective,
-            opt_options=pipeline.options_of(genes, "opt"),
+            opt_options=mandate.options + mandate.pinning_options + own_options,
             stages=tuple(filter(None, stages)),
-            codegen_options=recipe.codegen_options,
+            codegen_options=mandate.options + recipe.codegen_options,
             exact=trial.exact,
             per_function=trial.per_function,
             conditions=self.conditions,

@@ -17,8 +17,8 @@ from grace.evaluators.clock import Misbehaved
 from grace.gates.prototype import Prototype
 
 # Each is the function `judge` in the file of that name. The cheapest go first.
-_UNIT_GATES = ("contract", "stack")
-_PROGRAM_GATES = ("image", "tests", "behaviour", "slowdown")
+_UNIT_GATES = ("contract", "outline", "linkage", "stack")
+_PROGRAM_GATES = ("flash", "image_linkage", "tests", "behaviour", "slowdown")
 
 log = logging.getLogger(__name__)
 

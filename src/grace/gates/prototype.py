@@ -1,9 +1,10 @@
 """The user's program with a candidate in it, as the program gates see it."""
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from grace.core.outline import Breach
 from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
 from grace.core.speedup import Speedup
@@ -36,6 +37,10 @@ class Prototype(abc.ABC):
     def flash_growth(self) -> int:
         """The bytes by which its image exceeds the best so far, where the user has named one."""
         return 0
+
+    def linkage_breaches(self) -> Iterable[Breach]:
+        """How its images depart from the untuned ones, where it has any to compare."""
+        return ()
 
     def speedup(self) -> Speedup | None:
         """Its speed against the baseline's, timed once, for long enough to report."""

@@ -21,6 +21,7 @@ _ELSEWHERE = frozenset({"declare", "external", "extern_weak", "available_externa
 class Function(NamedTuple):
     instructions: int
     attributes: frozenset[str]
+    section: str
 
 
 def _count(text: str, with_debug: bool) -> int:
@@ -53,7 +54,9 @@ class Text:
         functions = {}
         for _, name, rest, body in _DEFINITION.findall(self.text):
             words = " ".join(groups.get(group, "") for group in re.findall(r"#\d+", rest))
-            functions[_plain(name)] = Function(_count(body, with_debug), frozenset(words.split()))
+            section = "".join(re.findall(r' section "([^"]*)"', rest))
+            instructions = _count(body, with_debug)
+            functions[_plain(name)] = Function(instructions, frozenset(words.split()), section)
         return functions
 
     @functools.cached_property

@@ -16,7 +16,7 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
         (None, _P),
         """ContextDispose DisposeModule DisposeMessage DisposeErrorMessage
         DisposeMemoryBuffer DeleteFunction DisposeBinary DisposeSymbolIterator MoveToNextSymbol
-        DisposeSectionIterator DisposeTargetData""",
+        DisposeSectionIterator DisposeTargetData DisposeTargetMachine""",
     ),
     (
         (_P, _P),
@@ -43,8 +43,8 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
         "GetNumSuccessors CountIncoming GetIntTypeWidth GetFunctionCallConv GetIntrinsicID",
     ),
     ((c_size_t, _P), "GetBufferSize"),
-    ((c_ulonglong, _P), "GetSymbolAddress GetSymbolSize GetSectionSize GetSectionAddress"),
-    ((c_char_p, _P), "GetTarget GetDataLayoutStr GetSymbolName GetSectionName"),
+    ((c_ulonglong, _P), "GetSymbolAddress GetSectionSize GetSectionAddress"),
+    ((c_char_p, _P), "GetTarget GetDataLayoutStr GetSymbolName GetSectionName GetSection"),
     ((_P, _P, c_uint), "GetOperand GetSuccessor GetSwitchCaseValue"),
     ((_P, _P, c_ulonglong, c_int), "ConstInt"),
     (
@@ -125,7 +125,7 @@ class Library:
             for name in names.split()
         }
         self.is_legacy = not hasattr(self._library, "LLVMRunPasses")
-        self._options: tuple[str, ...] = ()
+        self.options: tuple[str, ...] = ()
         for target in _TARGETS.split():
             # Without its assembly parser, a target cannot emit inline assembly.
             for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"):
@@ -161,9 +161,9 @@ class Library:
 
     def set_options(self, options: tuple[str, ...]) -> None:
         """Make `options` the only LLVM options in force in this process."""
-        if options == self._options:
+        if options == self.options:
             return
         self.reset_options()
         words = [b"grace", *(option.encode() for option in options)]
         self.ParseCommandLineOptions(len(words), (c_char_p * len(words))(*words), b"")
-        self._options = options
+        self.options = options

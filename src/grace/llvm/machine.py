@@ -4,6 +4,7 @@ import functools
 from ctypes import byref, c_void_p
 
 from grace.core.catalogue import LEGACY_MAJOR
+from grace.core.mandate import Mandate
 from grace.core.pipeline import opt_flags
 from grace.llvm import legacy
 from grace.llvm.door import Library, Ref
@@ -13,21 +14,34 @@ _LEVEL_NONE, _LEVEL_DEFAULT, _LEVEL_AGGRESSIVE = 0, 2, 3
 _RELOC_DEFAULT, _RELOC_STATIC, _RELOC_PIC = 0, 1, 2
 _CODE_MODEL_DEFAULT = 0
 _ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
+_RELOCATIONS = {"pic": _RELOC_PIC, "dynamic-no-pic": 3, "ropi": 4, "rwpi": 5, "ropi-rwpi": 6}
+_FORCING = ("-force-attribute", "-force-remove-attribute")
+_MACHINES_KEPT = 32
+_machines: dict[tuple[object, ...], Ref] = {}
 
 
-@functools.cache
 def _machine(
     llvm: Library, triple: str, cpu: bytes, features: bytes, level: int, relocation: int
 ) -> Ref | None:
-    """Kept for the life of the worker: a machine caches subtargets, which are slow to build."""
-    target, message = c_void_p(), c_void_p()
-    if llvm.GetTargetFromTriple(triple.encode(), byref(target), byref(message)):
-        llvm.take_message(message.value)
-        return None
-    machine: Ref = llvm.CreateTargetMachine(
-        target, triple.encode(), cpu, features, level, relocation, _CODE_MODEL_DEFAULT
-    )
-    return machine
+    """The latest are kept, since a machine caches subtargets, which are slow to build.
+
+    A subtarget reads some options only as it is built, so each set of them has its own machine.
+    """
+    options = tuple(option for option in llvm.options if not option.startswith(_FORCING))
+    key = (llvm, triple, cpu, features, level, relocation, options)
+    if key not in _machines:
+        target, message = c_void_p(), c_void_p()
+        if llvm.GetTargetFromTriple(triple.encode(), byref(target), byref(message)):
+            llvm.take_message(message.value)
+            return None
+        if len(_machines) == _MACHINES_KEPT:
+            llvm.DisposeTargetMachine(_machines.pop(next(iter(_machines))))
+        model = _RELOCATIONS.get(Mandate(options).relocation, relocation)
+        _machines[key] = llvm.CreateTargetMachine(
+            target, triple.encode(), cpu, features, level, model, _CODE_MODEL_DEFAULT
+        )
+    _machines[key] = _machines.pop(key)
+    return _machines[key]
 
 
 @functools.cache

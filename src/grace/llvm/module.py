@@ -128,6 +128,9 @@ class Module:
         start = self.llvm.GetValueName2(value, byref(length))
         return ctypes.string_at(start, length.value).decode(errors="replace") if start else ""
 
+    def section(self, symbol: Ref) -> str:
+        return str((self.llvm.GetSection(symbol) or b"").decode(errors="replace"))
+
     def has_attribute(self, function: Ref, name: str) -> bool:
         kind = self.llvm.GetEnumAttributeKindForName(name.encode(), len(name))
         return bool(kind and self.llvm.GetEnumAttributeAtIndex(function, _FUNCTION_INDEX, kind))

@@ -1,14 +1,22 @@
-"""The size of each symbol in an object file."""
+"""The symbols of an object file that is not ELF."""
 
 import itertools
 from collections import defaultdict
 from ctypes import byref, c_void_p
+from typing import NamedTuple
 
 from grace.llvm.door import Library, Ref
 from grace.llvm.module import Rejected
 
 
-def symbol_sizes(llvm: Library, data: bytes) -> dict[str, int]:
+class Symbols(NamedTuple):
+    """A symbol reaches to the next one in its section. The `undefined` lie in none."""
+
+    sizes: dict[str, int]
+    undefined: list[str]
+
+
+def read_symbols(llvm: Library, data: bytes) -> Symbols:
     message = c_void_p()
     buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(data, len(data), b"object")
     try:
@@ -16,34 +24,31 @@ def symbol_sizes(llvm: Library, data: bytes) -> dict[str, int]:
         if not binary:
             raise Rejected(llvm.take_message(message.value))
         try:
-            return _sizes(llvm, binary, recorded=data.startswith(b"\x7fELF"))
+            return _symbols(llvm, binary)
         finally:
             llvm.DisposeBinary(binary)
     finally:
         llvm.DisposeMemoryBuffer(buffer)
 
 
-def _sizes(llvm: Library, binary: Ref, recorded: bool) -> dict[str, int]:
-    """Only ELF records sizes. Elsewhere a symbol reaches to the next one in its section."""
-    sizes: dict[str, int] = {}
+def _symbols(llvm: Library, binary: Ref) -> Symbols:
+    # LLVMGetSymbolSize serves common symbols only, and asserts that where assertions are on.
+    found = Symbols({}, [])
     starts: defaultdict[tuple[bytes, int], list[tuple[int, str]]] = defaultdict(list)
     symbol = llvm.ObjectFileCopySymbolIterator(binary)
     section = llvm.ObjectFileCopySectionIterator(binary)
-    while symbol and not llvm.ObjectFileIsSymbolIteratorAtEnd(binary, symbol):
+    while symbol and section and not llvm.ObjectFileIsSymbolIteratorAtEnd(binary, symbol):
         name = (llvm.GetSymbolName(symbol) or b"").decode(errors="replace")
-        if recorded:
-            sizes[name] = llvm.GetSymbolSize(symbol)
-        elif section:
-            llvm.MoveToContainingSection(section, symbol)
-            if not llvm.ObjectFileIsSectionIteratorAtEnd(binary, section):
-                end = llvm.GetSectionAddress(section) + llvm.GetSectionSize(section)
-                starts[llvm.GetSectionName(section), end].append(
-                    (llvm.GetSymbolAddress(symbol), name)
-                )
+        llvm.MoveToContainingSection(section, symbol)
+        if llvm.ObjectFileIsSectionIteratorAtEnd(binary, section):
+            found.undefined.append(name)
+        else:
+            end = llvm.GetSectionAddress(section) + llvm.GetSectionSize(section)
+            starts[llvm.GetSectionName(section), end].append((llvm.GetSymbolAddress(symbol), name))
         llvm.MoveToNextSymbol(symbol)
     llvm.DisposeSymbolIterator(symbol)
     llvm.DisposeSectionIterator(section)
     for (_, end), symbols in starts.items():
         following = dict(itertools.pairwise(sorted({*(start for start, _ in symbols), end})))
-        sizes |= {name: following.get(start, start) - start for start, name in symbols}
-    return sizes
+        found.sizes.update({name: following.get(start, start) - start for start, name in symbols})
+    return found

@@ -1,17 +1,23 @@
 """The `size` objective: `text + data` of the object, against the user's own clang command."""
 
+import msgspec
+
 from grace.core import catalogue, stack
 from grace.core.commands import execute
+from grace.core.outline import Bounds, Breach, Outline
 from grace.core.queries import Conditions, Measure
 from grace.ir.contract import internalise_all_but
 from grace.ir.text import Text
+from grace.llvm.door import Library
 from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context, Module, Rejected
-from grace.llvm.symbols import symbol_sizes
+from grace.llvm.symbols import read_symbols
 from grace.objectives.memo import Memo
 from grace.objectives.objective import Meter, Objective, Reading, Shipment, Untuned
+from grace.toolchain.elf import Elf, is_elf
 from grace.toolchain.model import Toolchain
 from grace.toolchain.objects import object_size
+from grace.toolchain.outlining import elf_outline
 
 
 class SizeMeter(Meter):
@@ -21,28 +27,56 @@ class SizeMeter(Meter):
         super().__init__(toolchain)
         self._llvm_size = str(toolchain.find("llvm-size") or "llvm-size")
         self._memo = Memo()
+        self._standard: tuple[object, set[Breach]] = (None, set())
 
     def _size(self, data: bytes, conditions: Conditions) -> int:
         return object_size(data, self._llvm_size, linked=conditions.linked)
 
     def read(self, module: Module, query: Measure, untuned: Untuned) -> Reading:
         question = (module.bitcode(), query.codegen_options, query.conditions)
+
+        def generate() -> bytes:
+            data = _generate(module, *question)
+            self._hold_to_bounds(data, query, untuned.root)
+            return data
+
         if not query.per_function:
             return Reading(
-                self._memo.cost(
-                    question, lambda: self._size(_generate(module, *question), query.conditions)
-                )
+                self._memo.cost(question, lambda: self._size(generate(), query.conditions))
             )
-        data = _generate(module, *question)
-        sizes = symbol_sizes(module.llvm, data)
+        data = generate()
+        sizes = _symbol_sizes(module.llvm, data)
         # Mach-O puts an underscore before every name.
         prefix = "_" if "-apple-" in module.triple else ""
         names = map(module.name, module.definitions())
         functions = {name: sizes.get(prefix + name, 0) for name in names}
         return Reading(self._size(data, query.conditions), functions)
 
+    def _hold_to_bounds(self, data: bytes, query: Measure, root: Module) -> None:
+        """What the standard pipeline shows too comes from the settings that this object lacks."""
+        if not (bounds := query.conditions.bounds):
+            return
+        outline = _outline(root.llvm, data, bounds)
+        for breach in bounds.foreseeable_breaches(outline):
+            if breach not in self._breaches_of_standard(root, query, bounds):
+                raise Rejected(str(breach))
+
+    def _breaches_of_standard(self, root: Module, query: Measure, bounds: Bounds) -> set[Breach]:
+        # No gene is a part of it, so that it is the same for every trial.
+        options = tuple(o for o in query.opt_options if o not in catalogue.genes())
+        question = (options, query.conditions)
+        if self._standard[0] != (root.context, question):
+            root.llvm.set_options(options)
+            with root.clone() as module:
+                run_passes(module, *Size.standard)
+                conditions = msgspec.structs.replace(query.conditions, stack=None)
+                data = _generate(module, module.bitcode(), options, conditions)
+            breaches = set(bounds.foreseeable_breaches(_outline(root.llvm, data, bounds)))
+            self._standard = ((root.context, question), breaches)
+        return self._standard[1]
+
     def read_text(self, text: Text, query: Measure) -> Reading:
-        """It takes no account of the link or the stack; the winner is held to both as it ships."""
+        """It knows nothing of the link, the stack or the bounds, which hold as the winner ships."""
         from grace.toolchain.image import read_image  # its import would slow every worker's start
 
         relocation = "pic" if '"PIC Level"' in text.text else "static"
@@ -77,6 +111,18 @@ class Size(Objective):
         from grace.toolchain.image import Sections  # its import would slow every compile
 
         return Sections(data).surviving_bytes(shipment.needed)
+
+
+def _symbol_sizes(llvm: Library, data: bytes) -> dict[str, int]:
+    if is_elf(data):
+        return {symbol.name: symbol.size for symbol in Elf(data).symbols}
+    return read_symbols(llvm, data).sizes
+
+
+def _outline(llvm: Library, data: bytes, bounds: Bounds) -> Outline:
+    if is_elf(data):
+        return elf_outline(data, bounds.named)
+    return Outline(dict.fromkeys(read_symbols(llvm, data).undefined, False))
 
 
 def _generate(

@@ -8,9 +8,9 @@ import msgspec
 
 from grace.core.errors import CommandFailed, InputError
 from grace.lock import Key
+from grace.toolchain.elf import is_elf
 from grace.toolchain.image import Image, Sections, read_image
 from grace.toolchain.model import Toolchain
-from grace.toolchain.objects import is_elf
 
 _FUNCTIONS_REPORTED = 10
 

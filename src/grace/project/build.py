@@ -21,6 +21,7 @@ from grace.core.errors import InputError
 from grace.core.shell import Finished, run_shell
 from grace.lock import Key, LockEntry, write_lock
 from grace.objectives.objective import Objective
+from grace.project.images import Images
 from grace.toolchain import discovery
 from grace.toolchain.objects import code_digest
 
@@ -69,6 +70,7 @@ class Build:
     ) -> None:
         self.units: dict[Key, Served] = {}
         self.links: dict[Path, list[str]] = {}
+        self.images = Images((), ())
         self.seconds = 0.0
         self.check_seconds = 0.0
         self._objective = objective
@@ -91,8 +93,8 @@ class Build:
             launchers.unlink()
         return done
 
-    def survey(self) -> None:
-        """Build and test untuned, and learn the units."""
+    def survey(self, artifact: Path | None) -> None:
+        """Build and test untuned, and learn the units and the images."""
         write_lock(self._session.lock, [])
         if self._commands.clean:
             self._run(self._commands.clean)  # on a fresh checkout there may be nothing to clean
@@ -106,6 +108,8 @@ class Build:
         # A build may run what it has compiled, and a tuned one takes a few times as long.
         self._build_timeout_s = 60 + 3 * built.patience_s
         self._learn_units()
+        images = {*self.links, *([artifact.absolute()] if artifact else ())}
+        self.images = Images(sorted(images), (unit.output for unit in self.compiles))
         if self._commands.check:
             checked = self._run(self._commands.check, self._commands.limit_s)
             if checked.status != 0:
@@ -119,7 +123,10 @@ class Build:
             if step.objective == self._objective.name and Path(step.locate(step.name)).is_file():
                 self.units.setdefault(served.key, served)
                 self._objects.setdefault(served.key, []).append(served.output)
-        if self.lto_links and reasons.EXCLUDED_LTO in stats.totals(str(self._session.stats)):
+        verdicts = stats.totals(str(self._session.stats))
+        if reasons.EXCLUDED_LINK in verdicts or (
+            self.lto_links and reasons.EXCLUDED_LTO in verdicts
+        ):
             raise InputError(
                 "a source that the settings exclude is compiled with -flto, so tuning the link "
                 "would change it too; compile it with -fno-lto"

@@ -15,8 +15,13 @@ from grace.project.campaign import Campaign
 from grace.project.tuned_build import Timing, TunedBuild
 from grace.project.units import TunedUnit
 
-# A candidate that is turned down for one of these works, and is no suspect in later runs.
-_HARMLESS = (reasons.ENLARGES_IMAGE, reasons.TOO_SLOW)
+# A candidate turned down for one of these has failed no test, and is no suspect in later runs.
+_HARMLESS = (
+    reasons.ENLARGES_IMAGE,
+    reasons.TOO_SLOW,
+    reasons.OTHER_CONSTRUCTORS,
+    reasons.OTHER_DEFINITION,
+)
 _ALTERNATIVES = 8
 # Where the image gains less than this share of what its objects did, some unit works against it.
 _AS_PREDICTED = 0.9

@@ -1,15 +1,21 @@
 """Leaves the passes of an LTO build's compiles to its link, which cannot undo what they do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from grace.building.builder import Executor
 from grace.core.recipe import Recipe
 from grace.lock import LockEntry
 from grace.project.build import Build
 from grace.project.units import route_of
 
 
-def defer(build: Build, kept: Sequence[LockEntry]) -> list[LockEntry]:
-    """Rebuild with no passes in the compiles, and return their entries; none if that fails."""
+def defer(
+    build: Build, kept: Sequence[LockEntry], links_alike: Callable[[], bool]
+) -> list[LockEntry]:
+    """Rebuild with no passes in the compiles, and return their entries.
+
+    There are none if that fails, or if `links_alike` then finds that the link has changed.
+    """
     entries = [
         LockEntry(
             *unit.key,
@@ -19,11 +25,12 @@ def defer(build: Build, kept: Sequence[LockEntry]) -> list[LockEntry]:
             tuned=0,
             recipe=Recipe(()),
             kind=route.lock_kind,
+            proven=route.intent(Executor(route)).digest,
         )
         for unit in build.lto_compiles
         if (route := route_of(unit)).deferring_flags()
     ]
-    if entries and build.install([*kept, *entries]).status == 0:
+    if entries and build.install([*kept, *entries]).status == 0 and links_alike():
         return entries
     build.install(kept)
     return []

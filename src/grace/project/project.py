@@ -18,6 +18,7 @@ from grace.core.scratch import scratch_folder
 from grace.core.speedup import Speedup
 from grace.driver.tuning import Defaults, Tuning
 from grace.evaluators.clock import Misbehaved
+from grace.exclusion import Exclusion
 from grace.inputs import StrPath
 from grace.lock import Key, LockEntry
 from grace.project.advice import advise
@@ -114,6 +115,10 @@ def tune_project(
     check_writable(path)
     previous = lock.read_lock(path) if path.exists() else {}
     environment = launcher_environment(settings.llvm)
+    if given := (*settings.exclude, *config.excluded_by_variable()):
+        # The launchers may run in other folders.
+        rooted = (f"{Path.cwd()}/{pattern}" for pattern in given)
+        environment[config.EXCLUDE_VARIABLE] = ",".join((*given, *rooted))
 
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
@@ -121,7 +126,11 @@ def tune_project(
         commands = BuildCommands(build, clean, check, run, settings.command_seconds)
         users_build = Build(commands, environment, path, scratch / "session", tuning.objective)
         progress("building untuned", 0, 1)
-        users_build.survey()
+        users_build.survey(Path(artifact) if artifact else None)
+        for pattern in Exclusion(settings).idle_patterns():
+            log.warning(
+                "%s: the pattern %r of exclude matches no file", pattern.origin, pattern.text
+            )
         progress("building untuned", 1, 1)
         toolchain = route_of(next(iter(users_build.units.values()))).toolchain
         gauge = Gauge(artifact, toolchain) if artifact else None

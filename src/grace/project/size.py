@@ -1,9 +1,11 @@
 """Tunes a build for size: first its compiles, then its LTO links on top of them."""
 
+import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 
-from grace.building.builder import Executor
+from grace.building.builder import Builder
 from grace.building.unit import Terms
 from grace.cc.session import Served
 from grace.core import stack
@@ -72,6 +74,7 @@ class _SizeCampaign:
         objects = {
             k: data for k, data in objects.items() if code_digest(data) == build.units[k].code
         }
+        terms = replace(terms, supplied=build.images.supplied)
         terms_of = {unit.key: replace(terms, plain=objects.get(unit.key)) for unit in units}
         if gauge:
             collects = any("-gc-sections" in " ".join(flags) for flags in build.links.values())
@@ -90,7 +93,7 @@ class _SizeCampaign:
         return named or links
 
     def _tune_links(self, links: list[Served]) -> None:
-        campaign, kept = self._campaign, self._judge.kept
+        campaign = self._campaign
         self._install_kept()
         terms = campaign.tuning.terms
         terms_of = {link.key: replace(terms, plain=link.output.read_bytes()) for link in links}
@@ -99,20 +102,28 @@ class _SizeCampaign:
         # A change to the compiles reaches every image, and moves inlining enough to move frames.
         is_alone = len(links) == 1 and (campaign.gauge or len(campaign.build.links) == 1)
         if is_alone and stack.limit(terms.max_stack_growth, link.key.target) is None:
-            frames = self._frames(link)
-            compiles = prelink.defer(campaign.build, kept)
-            terms_of[link.key] = replace(
-                terms_of[link.key], frames=frames, is_deferred=bool(compiles)
-            )
+            compiles, terms_of[link.key] = self._defer_to(link, terms_of[link.key])
         self._tune(links, terms_of, self._deadline(1), compiles)
 
-    def _frames(self, link: Served) -> dict[str, int] | None:
-        route = route_of(link)
-        command = route.reporting_frames(route.plain(str(self._campaign.scratch / "frames")))
+    def _defer_to(self, link: Served, terms: Terms) -> tuple[list[LockEntry], Terms]:
+        """The compiles that now leave their passes to the link, and its terms after that."""
+        campaign = self._campaign
+
+        def plain_link() -> Builder:
+            folder = Path(tempfile.mkdtemp(dir=campaign.scratch))
+            return Builder(route_of(link), folder, "", needs_lowering=False)
+
+        def links_alike() -> bool:
+            linkage = plain_link().evidence(None).linkage
+            return bool(own.linkage and linkage and not any(own.linkage.breaches(linkage)))
+
         try:
-            return stack.frames_in(Executor(route)(command).text)
-        except CommandFailed:  # the search will meet the same fault, and report it
-            return None
+            own = (builder := plain_link()).evidence(None)
+        except (CommandFailed, OSError):  # the search will meet the same fault, and report it
+            return [], terms
+        compiles = prelink.defer(campaign.build, self._judge.kept, links_alike)
+        frames = builder.frames(None)
+        return compiles, replace(terms, evidence=own, frames=frames, is_deferred=bool(compiles))
 
     def _tune(
         self,

@@ -5,10 +5,12 @@ and it sees through shared libraries and child processes.
 """
 
 import functools
+import logging
 import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -37,6 +39,8 @@ _HEAT_TURNS = 2
 _SLOWDOWN_OF_A_TIME_OUT = 10
 _RESERVED_BUILDS = 3
 
+log = logging.getLogger(__name__)
+
 
 class _SpeedCampaign:
     def __init__(self, campaign: Campaign) -> None:
@@ -54,7 +58,8 @@ class _SpeedCampaign:
         with ThreadPoolExecutor(campaign.tuning.settings.slots) as threads:
             faults = list(filter(None, threads.map(self._load, build.compiles)))
         loaded = [served for served in build.compiles if served.key in self._units]
-        heat = self._heat([served.key for served in loaded if served.key not in campaign.suspects])
+        tunable = (served.key for served in loaded if not self._units[served.key].obstacle)
+        heat = self._heat([key for key in tunable if key not in campaign.suspects])
         hot = list(heat)
         reserve = _RESERVED_BUILDS * build.seconds + build.check_seconds
         end = self._clock.leaving_time_to_compare(campaign.stop).deadline - reserve
@@ -74,10 +79,14 @@ class _SpeedCampaign:
         # Going back to clang's own object is half the work of finding the hot units.
         campaign.build.offer(served.key, None, served.output)
         try:
-            unit = Unit.load(engine, route, tuning.objective, name, folder, tuning.terms)
-        except InputError as error:
-            return Failed(name, str(error))
+            terms = replace(tuning.terms, supplied=campaign.build.images.supplied)
+            unit = Unit.load(engine, route, tuning.objective, name, folder, terms)
+        except (InputError, CommandFailed) as error:
+            return Failed(name, str(InputError.about(name, error)))
         self._units[served.key] = unit
+        if obstacle := unit.obstacle:
+            log.warning("%s: left untuned: %s. %s", name, obstacle, obstacle.advice)
+            return None
         try:
             unit.builder.file(_NO_PASSES)  # it is only timed and never ships, so no gate sees it
         except CommandFailed:
@@ -142,7 +151,7 @@ class _SpeedCampaign:
 
     def _report(self, served: Served, proof: Proof) -> tuple[LockEntry, Tuned]:
         key, unit = served.key, self._units[served.key]
-        untried = Result(unit=unit, baseline=self._clock.nanoseconds)
+        untried = Result(unit=unit, baseline=self._clock.nanoseconds, obstacle=unit.obstacle)
         result = self._results.get(key, untried).after(proof)
         guilty = (r for r, reason in result.objections.items() if reason == reasons.FAILS_CHECK)
         failed_check = (*self._campaign.suspects.get(key, ()), *(" ".join(r.genes) for r in guilty))

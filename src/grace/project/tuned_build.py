@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from grace.core import reasons
+from grace.core.outline import Breach
 from grace.core.reasons import Reason
 from grace.evaluators.clock import Clock, Misbehaved, Workload
 from grace.gates.prototype import Prototype
@@ -66,6 +67,10 @@ class TunedBuild(Prototype):
 
     def flash_growth(self) -> int:
         return self._built_flash() - self._flash_to_beat
+
+    def linkage_breaches(self) -> Iterable[Breach]:
+        self._built_flash()
+        return self._build.images.breaches()
 
     def test(self) -> Reason | None:
         self._built_flash()

@@ -33,6 +33,9 @@ def entry_of(key: Key, unit: Unit, baseline: int, winner: Candidate | None) -> L
         needs_lowering=bool(winner) and unit.program.facts.needs_lowering,
         recipe=winner.recipe if winner else None,
         kind=route.lock_kind,
+        proven=unit.intent.digest if winner else "",
+        pinned=unit.builder.mandate.pinned if winner else (),
+        borrowed=unit.borrowed_symbols(winner.recipe) if winner else (),
     )
 
 

@@ -41,7 +41,8 @@ def recognise(call: Invocation) -> Step | Reason:
         return call.fault
     for name in _ROUTES if call.writes_code else ():
         if verdict := find(name).recognise(call):
-            return verdict
+            is_fleeting = isinstance(verdict, Step) and call.reads_a_stream
+            return reasons.READABLE_ONCE if is_fleeting else verdict
     return reasons.NO_OBJECT_FILE
 
 

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import ClassVar
 
-    from grace.core.commands import Printed
+    from grace.core.commands import Command, Execute, Printed
     from grace.core.reasons import Reason
     from grace.core.recipe import Recipe
+    from grace.routes.intent import Intent
     from grace.routes.invocation import Invocation
-    from grace.routes.route import Command, Execute
 
 NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 _FORMS = {".o": ("-c",), ".s": ("-S",), ".ll": ("-S", "-emit-llvm"), ".bc": ("-c", "-emit-llvm")}
@@ -103,6 +103,17 @@ class CompileRoute(Route):
     def plain(self, output: str, form: str = ".o", module: str | None = None) -> Command:
         return self._clang(self.step.flags, form, [self._argument], output)
 
+    def _inquire(self, execute: Execute, *more: str) -> Intent:
+        from grace.routes.compile_intent import NOWHERE, ask_clang
+
+        return ask_clang([*self.plain(NOWHERE), *more], execute, self.toolchain)
+
+    def included_files(self, execute: Execute) -> list[str]:
+        from grace.routes import depfile
+
+        asking = ("-Qunused-arguments", "-w", "-M", "-MT", "unit", self._argument)
+        return depfile.prerequisites(execute([self.compiler, *self.step.flags, *asking]).stdout)
+
     def _front_end(self, flags: Sequence[str], output: str) -> Command:
         # The real -O level stays: at -O0 clang marks every function optnone.
         return self._clang((*flags, *NO_PASSES), ".bc", [self._argument], output)
@@ -129,14 +140,20 @@ class CompileRoute(Route):
         flags = (*["-fcolor-diagnostics"] * has_colour, *step.flags, *depfile.front_end_flags(step))
         return module, execute(self._front_end(flags, module))
 
+    def reproducing(self, module: str, output: str) -> Command | None:
+        return self._back_end((), module, output, ".o")
+
     def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> Command:
+        options = [word for option in recipe.codegen_options for word in ("-mllvm", option)]
+        return self._back_end([*options, *NO_PASSES], bitcode, output, form)
+
+    def _back_end(self, more: Sequence[str], bitcode: str, output: str, form: str) -> Command:
         # Without the user's flags clang retargets to the host and drops section and ABI choices.
         # Its preprocessor flags go unused here, which -Werror would otherwise reject.
         flags = [
             w for o in arguments.options(self.step.flags) if not o[0].startswith("-x") for w in o
         ]
-        flags += [word for option in recipe.codegen_options for word in ("-mllvm", option)]
-        flags += ["-Qunused-arguments", "-Wno-override-module", *NO_PASSES]
+        flags += ["-Qunused-arguments", "-Wno-override-module", *more]
         return self._clang(flags, form, ["-x", "ir", bitcode], output)
 
     def reporting_frames(self, command: Command) -> Command:

@@ -31,6 +31,11 @@ def front_end_flags(step: Step) -> tuple[str, ...]:
     return (*step.side_outputs, "-MF", path, *(() if has_target else ("-MQ", step.output)))
 
 
+def prerequisites(rule: bytes) -> list[str]:
+    words = re.findall(rb"(?:\\[ #]|\S)+", rule.replace(b"\\\n", b" "))[1:]
+    return [os.fsdecode(re.sub(rb"\\([ #])", rb"\1", word).replace(b"$$", b"$")) for word in words]
+
+
 def add_lock(step: Step, lock: Path) -> None:
     name = path_of(step)
     if not name or not Path(name).is_file() or not lock.is_file():

@@ -37,6 +37,8 @@ class Invocation:
             return
         try:
             self.clang = arguments.Arguments(arguments.expand_response_files(words[start + 1 :]))
+        except arguments.ReadableOnce:
+            self.fault = reasons.READABLE_ONCE
         except (OSError, ValueError):
             self.fault = reasons.UNREADABLE_RESPONSE_FILE
 
@@ -51,6 +53,13 @@ class Invocation:
     @property
     def writes_code(self) -> bool:
         return bool(self.image or (self.clang and self.clang.compiles_only))
+
+    @property
+    def reads_a_stream(self) -> bool:
+        """Whether an argument, or the value in one, can be read only once."""
+        words = self.clang.without_output if self.clang else ()
+        names = (name for word in words for name in (word[2:], *re.split("[=,@]", word)))
+        return any(map(arguments.is_stream, names))
 
     @property
     def is_probe(self) -> bool:

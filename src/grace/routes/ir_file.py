@@ -12,8 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import ClassVar
 
+    from grace.core.commands import Command, Execute
     from grace.routes.invocation import Invocation
-    from grace.routes.route import Command, Execute, Route
+    from grace.routes.route import Route
 
 
 class IrFileRoute(CompileRoute):
@@ -25,6 +26,12 @@ class IrFileRoute(CompileRoute):
 
     def extract(self, stem: str) -> tuple[list[Command], str]:
         return [], self._argument
+
+    def included_files(self, execute: Execute) -> list[str]:
+        return []
+
+    def reproducing(self, module: str, output: str) -> None:
+        return None
 
     def read_module(self, execute: Execute, folder: str) -> str:
         # Text IR with no source_filename takes its path as one, so the real file is the better.

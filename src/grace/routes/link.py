@@ -20,15 +20,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import ClassVar
 
+    from grace.core.commands import Command, Execute
+    from grace.core.linkage import Linkage
     from grace.core.reasons import Reason
     from grace.core.recipe import Recipe
+    from grace.routes.intent import Intent
     from grace.routes.invocation import Invocation
-    from grace.routes.route import Command, Execute
 
 _NO_PASSES = "--lto-newpm-passes=no-op-module"
 _NO_DEPENDENCY_FILE = "--dependency-file=/dev/null"
-_NO_SIDE_FILES = ("-Map=/dev/null", _NO_DEPENDENCY_FILE)
-_MEMBER = r"(.*)\((.*?)(?: at \d+)?\)"
+_NO_SIDE_FILES = ("-Map=/dev/null", "--why-extract=/dev/null", _NO_DEPENDENCY_FILE)
+_MEMBER = r"(.*)\((.*?)(?: at (\d+))?\)"
 _IN_KEY = r"-(O.*|m\w+=.*|mthumb|static.*|shared|(no-)?pie)"
 # The user steers LTO already, or the link has outputs that a tuned one would not keep in step.
 _OWN_LTO = (
@@ -42,9 +44,13 @@ class LinkRoute(Route):
 
     lock_kinds: ClassVar = {"size": "link"}
     is_whole_program = True
+    when_excluded = reasons.EXCLUDED_LINK
+    # What `intent` learns.
+    _linker_words: tuple[str, ...] = ()
     # What `read_module` learns: the files that the module stands in for, and IR added to it.
     _replaced: tuple[str, ...] = ()
     _appendix = ""
+    _merged_members: frozenset[str] = frozenset()
 
     @classmethod
     def recognise(cls, call: Invocation) -> Step | Reason | None:
@@ -70,6 +76,40 @@ class LinkRoute(Route):
     def plain(self, output: str, form: str = ".o", module: str | None = None) -> Command:
         return [self.compiler, *self.step.flags, *_to_linker(*_NO_SIDE_FILES), "-o", output]
 
+    def _inquire(self, execute: Execute) -> Intent:
+        from grace.routes.link_intent import ask_about_link
+
+        command = [self.compiler, *self.step.flags, "-o", self.step.output]
+        intent, words = ask_about_link(command, execute, self.step.directory or "")
+        self._linker_words = tuple(words)
+        return intent
+
+    def report_flags(self, stem: str) -> list[str]:
+        files = (f"--lto-obj-path={stem}.code", f"-Map={stem}.map", f"--why-extract={stem}.why")
+        return _to_linker(*files, "--cref", "--no-demangle")
+
+    def reports(self, stem: str, *, is_tuned: bool) -> tuple[str, Linkage | None]:
+        from grace.toolchain.linkages import reported_linkage
+
+        merged = self._merged_members if is_tuned else frozenset()
+        return f"{stem}.code", reported_linkage(_text(f"{stem}.map"), _text(f"{stem}.why"), merged)
+
+    def merged_sources(self, execute: Execute, folder: str) -> list[tuple[str, str]]:
+        from grace.toolchain.bitcode import archive_member, source_names
+
+        words = (option[0] for option in arguments.options(self.step.flags) if _is_source(option))
+        sources = [(word, self.step.locate(word)) for word in words]
+        inputs, files = [], []
+        for number, name in enumerate(self._resolve(execute, f"{folder}/merged")[0]):
+            path = file = self.step.locate(name)
+            if member := re.fullmatch(_MEMBER, path):
+                path = member[1]
+                file = archive_member(path, member[2], member[3], f"{folder}/{number}.bc")
+            if os.path.isfile(file):  # the object of a source in the command is gone
+                inputs.append(path)
+                files.append(file)
+        return sources + list(zip(source_names(files, self.toolchain), inputs, strict=True))
+
     def extract(self, stem: str) -> tuple[list[Command], str]:
         merge = self.plain(f"{stem}.bc") + _to_linker("--plugin-opt=emit-llvm", _NO_PASSES)
         commands = [merge, [self.toolchain.tool("opt"), "-S", f"{stem}.bc", "-o", f"{stem}.ll"]]
@@ -87,23 +127,34 @@ class LinkRoute(Route):
         except CommandFailed as error:
             raise CommandFailed(f"cannot tune this link: {error}") from None
 
-    def _merge(self, execute: Execute, stem: str) -> str:
-        (merge, to_text, *_), module = self.extract(stem)
+    def _resolve(self, execute: Execute, stem: str) -> tuple[list[str], list[str]]:
+        """Merge the bitcode. Returns the inputs that are bitcode, and all that were loaded."""
+        (merge, *_), _ = self.extract(stem)
         reports = ("--save-temps=resolution", "--save-temps=combinedindex", "--no-demangle")
         traced = execute(merge + _to_linker(*reports, "--trace", f"--why-extract={stem}.why"))
+        resolved = _text(f"{stem}.bc.resolution.txt").splitlines()
+        bitcode = [line for line in resolved if not line.startswith("-r=")]
+        return bitcode, os.fsdecode(traced.stdout).splitlines()
+
+    def _merge(self, execute: Execute, stem: str) -> str:
+        from grace.toolchain.linkages import extractions
+
+        self.intent(execute)
+        (_, to_text, *_), module = self.extract(stem)
+        resolved, loaded = self._resolve(execute, stem)
         if os.path.exists(f"{stem}.bc.index.bc"):
             raise CommandFailed("some of its inputs are compiled with -flto=thin")
-        resolved = _lines(f"{stem}.bc.resolution.txt")
-        bitcode = {_file_name(line) for line in resolved if not line.startswith("-r=")}
+        bitcode = set(map(_file_name, resolved))
         if not bitcode:
             raise CommandFailed("none of its inputs is compiled with -flto")
         execute(to_text)
-        rows = (line.split("\t") for line in _lines(f"{stem}.why")[1:])
+        rows = extractions(_text(f"{stem}.why"))
+        self._merged_members = frozenset(member for _, member, _ in rows if member in bitcode)
         pulled = [s for by, member, s in rows if by in bitcode and member not in bitcode]
         # A reference that LTO has dropped as dead still pulled its archive member in, and the
         # member may hold a constructor or override a weak symbol.
         self._appendix = "".join(f'module asm ".globl \\22{symbol}\\22"\n' for symbol in pulled)
-        self._replaced = self._stood_in_for(bitcode, os.fsdecode(traced.stdout).splitlines())
+        self._replaced = self._stood_in_for(bitcode, loaded)
         with open(module, "r+b") as file:
             file.readline()  # a comment that names the scratch file
             text = file.read()
@@ -114,7 +165,7 @@ class LinkRoute(Route):
 
     def _stood_in_for(self, bitcode: set[str], loaded: list[str]) -> tuple[str, ...]:
         files = {name for name in bitcode if os.path.isfile(self.step.locate(name))}
-        if not any("-whole-archive" in flag for flag in self.step.flags):
+        if not any("-whole-archive" in word for word in self._linker_words):
             return tuple(sorted(files))  # nothing is left for the archives' bitcode to define
         members = {name: found[1] for name in loaded if (found := re.fullmatch(_MEMBER, name))}
         archives = {members[name] for name in bitcode & members.keys()}
@@ -130,7 +181,7 @@ class LinkRoute(Route):
 
     @property
     def writes_side_files(self) -> bool:
-        return any("-Map" in flag for flag in self.step.flags)
+        return any(re.match("--?(Map|why-extract)", word) for word in self._linker_words)
 
     def generate_in_place(
         self, execute: Execute, recipe: Recipe, bitcode: str, output: str
@@ -168,11 +219,11 @@ def _to_linker(*flags: str) -> list[str]:
     return [word for flag in flags for word in ("-Xlinker", flag)]
 
 
-def _lines(path: str) -> list[str]:
+def _text(path: str) -> str:
     if not os.path.exists(path):
-        return []
+        return ""
     with open(path, "rb") as file:
-        return os.fsdecode(file.read()).splitlines()
+        return os.fsdecode(file.read())
 
 
 def _file_name(resolved: str) -> str:

@@ -12,7 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import ClassVar
 
+    from grace.core.commands import Execute
     from grace.core.reasons import Reason
+    from grace.routes.intent import Intent
     from grace.routes.invocation import Invocation
     from grace.routes.step import Step
 
@@ -31,6 +33,19 @@ class PrelinkRoute(CompileRoute):
         if not call.is_wanted(cls.lock_kinds["size"], clang.inputs[0]):
             return reasons.LTO_COMPILE
         return compile_step(call, clang, "prelink", "size", (*clang.flags, "-fno-lto"))
+
+    def _inquire(self, execute: Execute, *more: str) -> Intent:
+        """Only `-fno-lto` shows the passes of a compile as the other routes know them."""
+        from grace.core.errors import CommandFailed
+        from grace.routes.intent import Intent
+
+        try:
+            intent = super()._inquire(execute, "-fno-lto")
+        except CommandFailed:  # it has flags that need LTO
+            return Intent(reasons.LTO_COMPILE)
+        # The link would run its passes without this compile's options.
+        is_plain = all(option.startswith("-vectorize-") for option in intent.mandate.options)
+        return intent if is_plain or intent.obstacle else Intent(reasons.LTO_COMPILE)
 
     def deferring_flags(self) -> tuple[str, ...]:
         """C++ keeps its passes, since a link that is not tuned cannot lower a coroutine."""

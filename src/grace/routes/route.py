@@ -10,19 +10,17 @@ from grace.core import arguments, reasons
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import ClassVar
 
-    from grace.core.commands import Printed
+    from grace.core.commands import Command, Execute, Printed
+    from grace.core.linkage import Linkage
+    from grace.core.mandate import Mandate
     from grace.core.reasons import Reason
     from grace.core.recipe import Recipe
+    from grace.routes.intent import Intent
     from grace.routes.invocation import Invocation
     from grace.routes.step import Step
     from grace.toolchain.model import Toolchain
-
-    Command = list[str]
-    # Runs a command in the step's folder, and raises CommandFailed unless it succeeds.
-    Execute = Callable[[Command], Printed]
 
 
 class Route(abc.ABC):
@@ -39,6 +37,7 @@ class Route(abc.ABC):
     def __init__(self, step: Step, toolchain: Toolchain) -> None:
         self.step = step
         self.toolchain = toolchain
+        self._intent: Intent | None = None
 
     @classmethod
     def recognise(cls, call: Invocation) -> Step | Reason | None:
@@ -60,6 +59,22 @@ class Route(abc.ABC):
     def source_digest(self) -> str:
         """Changes when the step's source is edited. Empty for a step that has none."""
         return ""
+
+    def intent(self, execute: Execute) -> Intent:
+        """What the tools say that the user's command will do. They are asked once."""
+        self._intent = self._intent or self._inquire(execute)
+        return self._intent
+
+    @abc.abstractmethod
+    def _inquire(self, execute: Execute) -> Intent: ...
+
+    def included_files(self, execute: Execute) -> list[str]:
+        """What the preprocessor reads for it."""
+        return []
+
+    def merged_sources(self, execute: Execute, folder: str) -> list[tuple[str, str]]:
+        """For a whole program: the source of each part, and the file that brought that part."""
+        return []
 
     @abc.abstractmethod
     def read_module(self, execute: Execute, folder: str) -> str:
@@ -86,15 +101,30 @@ class Route(abc.ABC):
     def plain(self, output: str, form: str = ".o", module: str | None = None) -> Command:
         """What the user would run without GRACE. `module` is what `read_module` returned."""
 
+    def reproducing(self, module: str, output: str) -> Command | None:
+        """From `module` to what `plain` writes, with the back end that recipes get.
+
+        None where that back end is the user's own command anyway.
+        """
+        return None
+
+    def report_flags(self, stem: str) -> list[str]:
+        """What makes a link keep its code and explain itself, in files named after `stem`."""
+        return []
+
+    def reports(self, stem: str, *, is_tuned: bool) -> tuple[str, Linkage | None]:
+        """The object that a command wrote as `stem`, or else generated on the way to it."""
+        return stem, None
+
     @abc.abstractmethod
     def extract(self, stem: str) -> tuple[list[Command], str]:
         """The commands that write the module, in files named after `stem`, and its path."""
 
     def optimise(
-        self, recipe: Recipe, needs_lowering: bool, module: str, output: str
+        self, recipe: Recipe, needs_lowering: bool, module: str, output: str, mandate: Mandate
     ) -> list[Command]:
         """The runs of `opt` from the IR file `module` to the IR file `output`."""
-        runs = recipe.opt_runs(self.toolchain.major, needs_lowering)
+        runs = mandate.applied_to(recipe.opt_runs(self.toolchain.major, needs_lowering))
         files = [module, *(f"{output}.{n}.bc" for n in range(1, len(runs))), output]
         # The order of uses sways code generation, and the search measured it as bitcode resets it.
         is_text = arguments.suffix(output) == ".ll"
@@ -122,22 +152,22 @@ class Route(abc.ABC):
         """Generate code straight into `output`, with the side files."""
 
     def plan(
-        self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str = ".o"
+        self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str, mandate: Mandate
     ) -> list[Command]:
         """Every command from the step's input to `output`, to be run from any folder."""
-        commands = self._commands(recipe, needs_lowering, output, form)
+        commands = self._commands(recipe, needs_lowering, output, form, mandate)
         return [self._from_anywhere(command) for command in commands]
 
     def _commands(
-        self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str
+        self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str, mandate: Mandate
     ) -> list[Command]:
         if recipe is None:
             return [self.plain(output, form)]
         commands, module = self.extract(f"{output}.0")
         if form in arguments.IR_SUFFIXES:
-            return commands + self.optimise(recipe, needs_lowering, module, output)
+            return commands + self.optimise(recipe, needs_lowering, module, output, mandate)
         tuned = f"{output}.bc"
-        commands += self.optimise(recipe, needs_lowering, module, tuned)
+        commands += self.optimise(recipe, needs_lowering, module, tuned, mandate)
         return [*commands, self.generate(recipe, tuned, output, form)]
 
     def _from_anywhere(self, command: Command) -> Command:

@@ -55,7 +55,7 @@ def of_compiler(compiler: str) -> Toolchain | None:
     except CommandFailed:
         return None
     prefixes = [Path(found).resolve().parent.parent, *Path(resources).parents[2:3]]
-    toolchains = [t for prefix in prefixes if (t := inspect_prefix(prefix, Path(found)))]
+    toolchains = [t for prefix in prefixes if (t := inspect_prefix(prefix, Path(found).absolute()))]
     return next((t for t in toolchains if t.library), toolchains[0] if toolchains else None)
 
 

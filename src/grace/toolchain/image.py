@@ -10,7 +10,8 @@ from typing import Any, Literal
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from grace.toolchain.objects import is_elf, object_size
+from grace.toolchain.elf import is_elf
+from grace.toolchain.objects import object_size
 
 # Sections of any other name, such as .init_array or a vector table's, stay unreferenced.
 _COLLECTABLE = re.compile(

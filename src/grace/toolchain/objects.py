@@ -1,19 +1,15 @@
-"""Reads object files: `text + data` as `llvm-size` counts them, and a digest of those bytes."""
+"""Reads object files: `text + data` as `llvm-size` counts them, and digests of their bytes."""
 
 import hashlib
-import struct
 from collections.abc import Iterator
 
 from grace.core.commands import run_tool
 from grace.core.scratch import scratch_folder
+from grace.toolchain import elf
+from grace.toolchain.elf import Elf, Section, is_elf
 
-_ALLOC, _WRITE, _EXECUTE, _LINK_ORDER = 2, 1, 4, 0x80
-_NO_BITS, _RELOCATIONS = 8, (4, 9)
 _COLUMNS = ("text", "data", "__TEXT", "__DATA")  # Mach-O's are named after its segments
-
-
-def is_elf(data: bytes) -> bool:
-    return data.startswith(b"\x7fELF")
+_COFF_MACHINES = (b"\x64\x86", b"\x4c\x01", b"\x64\xaa", b"\xc4\x01")
 
 
 def object_size(data: bytes, llvm_size: str, *, linked: bool = False) -> int:
@@ -23,7 +19,7 @@ def object_size(data: bytes, llvm_size: str, *, linked: bool = False) -> int:
     """
     # Starting llvm-size takes longer than most trials, so ELF is read here.
     if is_elf(data):
-        return sum(size for _, size in _counted_sections(data, _LINK_ORDER if linked else 0))
+        return sum(s.size for s in _counted_sections(data, elf.LINK_ORDER if linked else 0))
     with scratch_folder() as scratch:
         (scratch / "object").write_bytes(data)
         header, *rows = run_tool([llvm_size, scratch / "object"]).splitlines() or [""]
@@ -34,32 +30,33 @@ def object_size(data: bytes, llvm_size: str, *, linked: bool = False) -> int:
 def code_digest(data: bytes) -> str:
     """For ELF it leaves out debug information and file names, which vary with the checkout."""
     if is_elf(data):
-        data = b"".join(data[start : start + size] for start, size in _counted_sections(data))
+        data = b"".join(data[s.start : s.start + s.size] for s in _counted_sections(data))
     return hashlib.sha256(data).hexdigest()[:16]
 
 
 def relocation_digest(data: bytes) -> str:
     """Two objects with equal code may still call different functions from it."""
-    tables = (s for s in _sections(data) if s[0] in _RELOCATIONS) if is_elf(data) else ()
-    return hashlib.sha256(b"".join(data[at : at + size] for _, _, at, size in tables)).hexdigest()
+    tables = map((file := Elf(data)).contents, file.relocation_tables()) if is_elf(data) else ()
+    return hashlib.sha256(b"".join(tables)).hexdigest()
 
 
-def _counted_sections(data: bytes, skipped_flags: int = 0) -> Iterator[tuple[int, int]]:
-    for kind, flags, start, size in _sections(data):
-        is_text = flags & _EXECUTE or not flags & _WRITE
-        if flags & _ALLOC and not flags & skipped_flags and (is_text or kind != _NO_BITS):
-            yield start, size
+def are_same_object(one: bytes, other: bytes) -> bool:
+    """Byte for byte, but for what follows the output's name or the clock."""
+    if one == other:
+        return True
+    if is_elf(one) and is_elf(other):
+        return _without_debug(Elf(one)) == _without_debug(Elf(other))
+    return one.startswith(_COFF_MACHINES) and (one[:4], one[8:]) == (other[:4], other[8:])
 
 
-def _sections(data: bytes) -> Iterator[tuple[int, int, int, int]]:
-    order = "<" if data[5] == 1 else ">"
-    word = "Q" if data[4] == 2 else "I"
-    # e_entry, e_phoff, e_shoff, then past e_flags and three halves to e_shentsize and e_shnum.
-    *_, table, stride, count = struct.unpack_from(f"{order}24x3{word}10xHH", data)
-    # Past sh_name to sh_type, sh_flags, sh_addr, sh_offset and sh_size.
-    section = struct.Struct(f"{order}4xI4{word}")
-    if table and not count:  # a count too large for the header
-        count = section.unpack_from(data, table)[4]
-    for index in range(count):
-        kind, flags, _, start, size = section.unpack_from(data, table + index * stride)
-        yield kind, flags, start, size
+def _without_debug(file: Elf) -> list[tuple[str, int, int, bytes]]:
+    kept = (section for section in file.sections if ".debug_" not in section.name)
+    return [(s.name, s.flags, s.size, file.contents(s)) for s in kept]
+
+
+def _counted_sections(data: bytes, skipped_flags: int = 0) -> Iterator[Section]:
+    for section in Elf(data).sections:
+        flags = section.flags
+        is_stored = flags & elf.EXECUTE or not flags & elf.WRITE or section.kind != elf.NO_BITS
+        if flags & elf.ALLOC and not flags & skipped_flags and is_stored:
+            yield section

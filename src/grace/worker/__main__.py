@@ -48,6 +48,8 @@ def answer(loaded: Loaded | Plain, query: queries.Query) -> queries.Answer | Lat
             return loaded.audit(query)
         case queries.Survey():
             return loaded.survey()
+        case queries.FindPlacement():
+            return loaded.placement()
         case queries.ReadClock():
             used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
             return queries.CpuTime(sum(usage.ru_utime + usage.ru_stime for usage in used))

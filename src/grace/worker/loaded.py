@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 
 from grace import objectives
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Audit, Facts, Measure
+from grace.core.queries import Audit, Facts, Measure, Placement
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.ir.contract import Contract, is_fortified
 from grace.ir.counting import instruction_count
 from grace.ir.features import autophase
+from grace.ir.placement import placement_of
 from grace.llvm.door import Library
 from grace.llvm.machine import infer_data_layout, lighten, run_passes
 from grace.llvm.module import Context, Module
@@ -79,6 +80,9 @@ class Loaded:
             needs_lowering=any(module.has_attribute(f, "alwaysinline") for f in definitions)
             or any(module.name(f).startswith("llvm.coro.") for f in module.functions()),
         )
+
+    def placement(self) -> Placement:
+        return placement_of(self.root)
 
     def measure(self, query: Measure) -> Measured | Later:
         keeps_debug = query.conditions.counts_debug

@@ -11,11 +11,12 @@ from grace.core import catalogue, pipeline
 from grace.core.commands import execute
 from grace.core.errors import CommandFailed
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Audit, Facts, Measure
+from grace.core.queries import Audit, Facts, Measure, Placement
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.ir.contract import Contract
 from grace.ir.counting import instruction_count
 from grace.ir.features import autophase
+from grace.ir.placement import placement_in
 from grace.ir.text import Text
 from grace.llvm.door import Library
 from grace.llvm.machine import run_passes
@@ -73,6 +74,9 @@ class Plain:
             optnone_functions=sum("optnone" in a for a in attributes),
             needs_lowering=needs_lowering and self._toolchain.major > catalogue.LEGACY_MAJOR,
         )
+
+    def placement(self) -> Placement:
+        return placement_in(self._after(""))
 
     def _contract(self, name: str) -> Contract:
         if name not in self._contracts:

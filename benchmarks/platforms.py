@@ -1,0 +1,77 @@
+"""The processors that differential testing runs on: how to compile, link and run for each.
+
+Cortex-M4 and RV32 need Debian's qemu-user, picolibc-arm-none-eabi, picolibc-riscv64-unknown-elf,
+gcc-arm-none-eabi and gcc-riscv64-unknown-elf.
+"""
+
+import functools
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from measuring import measure
+
+RUN_TIME = Path(__file__).parent.absolute() / "firmware" / "linux_user.c"
+
+
+@dataclass(frozen=True)
+class Platform:
+    """`gcc` is a cross compiler with its flags, which is asked only where the libraries are."""
+
+    target: tuple[str, ...] = ()
+    gcc: tuple[str, ...] = ()
+    emulator: tuple[str, ...] = ()
+
+    @property
+    def _picolibc(self) -> Path:
+        return Path("/usr/lib/picolibc", self.gcc[0].removesuffix("-gcc"))
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return (*self.target, "-isystem", f"{self._picolibc}/include") if self.gcc else self.target
+
+    @functools.cached_property
+    def libraries(self) -> tuple[str, ...]:
+        if not self.gcc:
+            return ("-lm",)
+        variant = measure([*self.gcc, "-print-multi-directory"]).output.strip()
+        libgcc = measure([*self.gcc, "-print-libgcc-file-name"]).output.strip()
+        return f"{self._picolibc}/lib/{variant}/libc.a", libgcc
+
+    def link_words(self, clang: str, folder: Path) -> tuple[str, ...]:
+        """What follows the objects in a link by clang. It may compile into `folder`."""
+        if not self.gcc:
+            return "-fuse-ld=lld", *self.libraries
+        return "-nostdlib", "-fuse-ld=lld", self.start_up(clang, folder), *self.libraries
+
+    def start_up(self, clang: str, folder: Path) -> str:
+        if not (path := folder / "start-up.o").exists():
+            measure([clang, *self.flags, "-O1", "-fomit-frame-pointer", "-c", RUN_TIME, "-o", path])
+        return str(path)
+
+    def behaviour(self, image: Path, seconds: float) -> str:
+        """Its exit status and what it prints."""
+        try:
+            done = subprocess.run(
+                [*self.emulator, image], capture_output=True, timeout=seconds, cwd=image.parent
+            )
+        except subprocess.TimeoutExpired:
+            return "timed out"
+        return f"{done.returncode} {done.stdout.decode(errors='replace').strip()}"
+
+
+_M4 = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard")
+PLATFORMS = {
+    "x86-64": Platform(),
+    "cortex-m4": Platform(
+        ("--target=thumbv7em-none-eabihf", *_M4, "-fshort-enums"),
+        ("arm-none-eabi-gcc", *_M4),
+        # QEMU 7.2 cannot start an M-profile core in user mode. Its default one runs the same code.
+        ("qemu-arm",),
+    ),
+    "rv32": Platform(
+        ("--target=riscv32-unknown-elf", "-march=rv32imac", "-mabi=ilp32"),
+        ("riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32"),
+        ("qemu-riscv32",),
+    ),
+}

@@ -1,0 +1,41 @@
+"""An intent: what the compiler's driver says that a command will do.
+
+Flags also come from configuration files, the environment and wrappers, so the command line alone
+cannot tell.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from grace.core import arguments
+from grace.core.commands import Command, Execute
+from grace.core.mandate import FREE, Mandate
+from grace.core.reasons import Reason
+
+_JOB = re.compile(r'^ ("(?:[^"\\]|\\.)*"(?: "(?:[^"\\]|\\.)*")*)$', re.MULTILINE | re.DOTALL)
+
+
+class Intent(NamedTuple):
+    """With an `obstacle` the step cannot be tuned.
+
+    `digest` stands for the settings, in any checkout. A route that was proven under one digest
+    need not be proven under it again.
+    """
+
+    obstacle: Reason | None = None
+    mandate: Mandate = FREE
+    is_position_independent: bool = False
+    digest: str = ""
+
+
+def jobs_of(command: Command, execute: Execute) -> list[Command]:
+    """The commands that clang's driver would run."""
+    printed = os.fsdecode(execute([*command, "-###"]).stderr)
+    return [arguments.split_words(job) for job in _JOB.findall(printed)]
+
+
+def digest_of(settings: Iterable[str]) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(settings))).hexdigest()[:8]
