@@ -7,6 +7,7 @@ import pytest
 from support import BALLAST, CASES, ROOT, output_of, run
 
 import grace
+from grace.core import catalogue
 
 RUNNABLE = [
     "attributor_alias.c",
@@ -65,3 +66,11 @@ def test_a_slice_of_differential_testing(each_llvm):
     target, programs, unfit, pairs, objects, *faults = table.splitlines()[-1].split()[1::2]
     assert (target, programs, unfit, pairs, faults) == ("x86-64", "3", "0", "18", ["0", "0"])
     assert int(objects) > 6
+
+
+def test_no_stable_gene_overruns_a_loops_dependence(llvm, clang):
+    source = CASES / "interleave_distance.c"
+    genes = [g for g in catalogue.usable("speed", llvm.major, "experimental") if "interleave" in g]
+    right = output_of(llvm, source)
+    wrong = {gene for gene in genes if output_of(llvm, "-O3", "-mllvm", gene, source) != right}
+    assert wrong and wrong.isdisjoint(catalogue.usable("speed", llvm.major, "stable"))

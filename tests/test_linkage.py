@@ -61,6 +61,13 @@ def test_a_link_that_would_take_another_member_is_left_alone(llvm, clang, grace)
     assert "move it after them" in done.stderr
 
 
+def test_a_member_that_only_dead_code_needs_is_no_obstacle(llvm, grace):
+    library(llvm, "dead", "void dead(void) {}")
+    Path("main.c").write_text("void dead(void); void unused(void) { dead(); } int main(void) {}")
+    assert not project(grace, "main.o kept.o libdead.a")[1].records[0]["fell_back"]
+    assert " T dead" in run(llvm.tool("llvm-nm"), "app")
+
+
 def test_the_linkers_response_file_is_read(llvm, grace):
     library(llvm, "extra", "int extra = 5;")
     Path("main.c").write_text("int main(void) { return 0; }")

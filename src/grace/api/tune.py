@@ -8,7 +8,7 @@ from typing import Any
 
 from grace import config, routes
 from grace.api.user_commands import CandidateCommands
-from grace.building.sources import holds_excluded_code
+from grace.building.sources import exclusion_of
 from grace.core import arguments
 from grace.core.errors import CommandFailed, InputError, UsageError
 from grace.core.files import check_writable
@@ -42,7 +42,7 @@ def _tune_one(
     form = arguments.form_of(output)
     is_for_use = objective.measures_object or bool(item.output and not item.file.is_ir)
     try:
-        is_excluded = is_for_use and holds_excluded_code(route, Exclusion(tuning.settings))
+        is_excluded = is_for_use and bool(exclusion_of(route, Exclusion(tuning.settings)))
         terms = replace(tuning.terms, is_for_use=is_for_use, is_excluded=is_excluded)
         with scratch_folder() as scratch:
             result = tuning.tune(

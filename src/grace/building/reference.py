@@ -36,6 +36,7 @@ class Reference(NamedTuple):
             tuple(sorted(filter(is_helper, at_hand))),
             intent.is_position_independent,
             keeps_imports=not linkage,
+            is_whole_program=bool(linkage),
             digest=code_digest(evidence.code),
         )
         return cls(bounds, linkage)

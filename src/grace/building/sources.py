@@ -4,7 +4,9 @@ import logging
 from pathlib import Path
 
 from grace.building.builder import Executor
+from grace.core import reasons
 from grace.core.errors import CommandFailed
+from grace.core.reasons import Reason
 from grace.core.scratch import scratch_folder
 from grace.exclusion import Exclusion
 from grace.routes.route import Route
@@ -12,18 +14,22 @@ from grace.routes.route import Route
 log = logging.getLogger(__name__)
 
 
-def holds_excluded_code(route: Route, exclusion: Exclusion) -> bool:
+def exclusion_of(route: Route, exclusion: Exclusion) -> Reason | None:
     step = route.step
     file = Path(step.locate(step.name))
     if exclusion.covers(file):
-        return True
+        return route.when_excluded
     try:
+        if route.intent(Executor(route)).obstacle:  # it is not tuned, so run no more of it
+            return None
         if route.is_whole_program:
             with scratch_folder() as scratch:
                 sources = route.merged_sources(Executor(route), str(scratch))
-            return any(exclusion.covers_compiled_as(name, [Path(at), file]) for name, at in sources)
+            named = (exclusion.covers_compiled_as(name, [Path(at), file]) for name, at in sources)
+            return reasons.EXCLUDED_LINK if any(named) else None
         included = route.included_files(Executor(route)) if exclusion.is_in_force_at(file) else []
     except CommandFailed as error:  # reading its module will fail too, and say why
         log.debug("%s: its sources are unknown: %s", step.name, error)
-        return False
-    return exclusion.covers_included(Path(step.locate(name)) for name in included)
+        return None
+    is_excluded = exclusion.covers_included(Path(step.locate(name)) for name in included)
+    return route.when_excluded if is_excluded else None

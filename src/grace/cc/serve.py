@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from grace import config, lock, objectives, routes
 from grace.building.builder import Executor
-from grace.building.sources import holds_excluded_code
+from grace.building.sources import exclusion_of
 from grace.cc import real_compiler, session, stats
 from grace.cc.compiler import identify
 from grace.cc.deferral import confirm_deferral
@@ -69,7 +69,8 @@ class _Service:
         settings = config.load({}, self._file.resolve().parent)
         toolchain, target = identify(step.compiler or "", step.flags)
         route = routes.of_step(step, toolchain)
-        if reason := _reason_to_stay_out(route, settings):
+        excluded = exclusion_of(route, Exclusion(settings))
+        if reason := excluded or route.intent(Executor(route)).obstacle:
             self.run_own_command()
             return _Verdict(reason)
         path = lock.locate(self._file)
@@ -163,19 +164,6 @@ class _Service:
 
     def report(self, message: object) -> None:
         print(f"grace: {self._file}: {message}", file=sys.stderr)
-
-
-def _reason_to_stay_out(route: Route, settings: config.Settings) -> Reason | None:
-    # The intent comes first: with an obstacle, no further command of the step may be run.
-    obstacle = route.intent(Executor(route)).obstacle
-    exclusion = Exclusion(settings)
-    if (
-        exclusion.covers(Path(route.step.name))
-        if obstacle
-        else holds_excluded_code(route, exclusion)
-    ):
-        return route.when_excluded
-    return obstacle
 
 
 def serve(step: Step, words: list[str], *, verbose: bool) -> int:

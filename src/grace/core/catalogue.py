@@ -39,6 +39,7 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     aliases: tuple[str, ...] = ()
     aims: tuple[Aim, ...] = ()
     needs_whole_program: bool = False
+    shapes_subtarget: bool = False
 
     @property
     def is_option(self) -> bool:
@@ -64,9 +65,11 @@ def genes() -> Mapping[str, Gene]:
     for kind, options in data["options"].items():
         for name, entry in options.items():
             for_size, for_speed = entry.pop("values", []), entry.pop("speed", [])
+            demoted = entry.pop("experimental", [])
             for value in dict.fromkeys([*for_size, *for_speed]):
                 aims = ["size"] * (value in for_size) + ["speed"] * (value in for_speed)
                 entries.append({"name": f"-{name}={value}", "kind": kind, "aims": aims, **entry})
+                entries[-1] |= {"tier": "experimental"} if value in demoted else {}
     return {gene.name: gene for gene in msgspec.convert(entries, list[Gene])}
 
 

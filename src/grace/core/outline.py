@@ -63,8 +63,9 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
     """The `baseline`'s outline, and how far a candidate may depart from it.
 
     `named` are the sections that the module asks for. The link has the `supplied` symbols anyway.
-    `keeps_imports` is off where the link's archive members are compared instead. `digest` is that
-    of the baseline's code, which follows the files that inline assembly includes.
+    With `keeps_imports`, only a helper may go. Where the object `is_whole_program`, its link's
+    archive members are compared, so only new helpers are ruled out here. `digest` is that of the
+    baseline's code, which follows the files that inline assembly includes.
     """
 
     baseline: Outline
@@ -72,6 +73,7 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
     supplied: Names = ()
     is_position_independent: bool = False
     keeps_imports: bool = True
+    is_whole_program: bool = False
     digest: str = ""
 
     def breaches(self, candidate: Outline) -> Iterator[Breach]:
@@ -83,7 +85,8 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
         baseline = self.baseline
         for name, is_weak in candidate.imports.items():
             is_new = name not in baseline.imports or (baseline.imports[name] and not is_weak)
-            if is_new and name not in _FROM_THE_LINKER and name not in self.supplied:
+            counts = is_helper(name) if self.is_whole_program else name not in _FROM_THE_LINKER
+            if is_new and counts and name not in self.supplied:
                 yield Breach(reasons.NEW_SYMBOL, name)
         # A reference pulls in an archive member, which may hold a constructor or an override.
         for name in baseline.imports if self.keeps_imports else ():

@@ -101,6 +101,9 @@ SECTIONS_UNCHECKED = _listed(
     "code in a named section, and not ELF",
     "Move that code into a file of its own, so that the rest can be tuned.",
 )
+COMPACT_RELOCATIONS = _listed(
+    "compact-relocations", "compact relocations", "Leave out -Wa,--crel to tune this file."
+)
 VECTOR_LIBRARY = _listed(
     "vector-library", "vector library", "Leave out -fveclib to tune this file."
 )

@@ -3,6 +3,7 @@
 import functools
 from ctypes import byref, c_void_p
 
+from grace.core import catalogue
 from grace.core.catalogue import LEGACY_MAJOR
 from grace.core.mandate import Mandate
 from grace.core.pipeline import opt_flags
@@ -20,14 +21,19 @@ _MACHINES_KEPT = 32
 _machines: dict[tuple[object, ...], Ref] = {}
 
 
+def _may_shape_subtarget(option: str) -> bool:
+    gene = catalogue.genes().get(option)
+    return gene.shapes_subtarget if gene else not option.startswith(_FORCING)
+
+
 def _machine(
     llvm: Library, triple: str, cpu: bytes, features: bytes, level: int, relocation: int
 ) -> Ref | None:
     """The latest are kept, since a machine caches subtargets, which are slow to build.
 
-    A subtarget reads some options only as it is built, so each set of them has its own machine.
+    A subtarget reads some options only as it is built, so each set of those has its own machine.
     """
-    options = tuple(option for option in llvm.options if not option.startswith(_FORCING))
+    options = tuple(filter(_may_shape_subtarget, llvm.options))
     key = (llvm, triple, cpu, features, level, relocation, options)
     if key not in _machines:
         target, message = c_void_p(), c_void_p()

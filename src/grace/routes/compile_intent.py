@@ -12,7 +12,8 @@ from pathlib import Path
 from grace.core import arguments, catalogue, pipeline, reasons
 from grace.core.commands import Command, Execute
 from grace.core.commands import execute as run
-from grace.core.files import write_atomically
+from grace.core.errors import UsageError
+from grace.core.files import read_json, write_json
 from grace.core.folders import cache_dir
 from grace.core.mandate import (
     NO_LOOP_VECTORS,
@@ -112,13 +113,12 @@ def _added_pass(
     question = os.fsencode("\0".join((job[0], toolchain.build, *settings)))
     memo = cache_dir() / "pipelines-1" / hashlib.sha256(question).hexdigest()[:24]
     try:
-        added = memo.read_text(encoding="ascii")
-    except (OSError, UnicodeDecodeError):
-        unknown = _passes_of(job, execute) - _optimising_passes(toolchain) - _HARMLESS_PASSES
-        added = min(unknown, default="")
+        added = read_json(memo, list[str], "pipeline record")
+    except UsageError:
+        added = sorted(_passes_of(job, execute) - _optimising_passes(toolchain) - _HARMLESS_PASSES)
         with contextlib.suppress(OSError):
-            write_atomically(memo, added.encode())
-    return reasons.ADDED_PASS.about(added) if added else None
+            write_json(memo, added)
+    return reasons.ADDED_PASS.about(added[0]) if added else None
 
 
 def _passes_of(job: Command, execute: Execute) -> set[str]:

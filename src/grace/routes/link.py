@@ -44,7 +44,6 @@ class LinkRoute(Route):
 
     lock_kinds: ClassVar = {"size": "link"}
     is_whole_program = True
-    when_excluded = reasons.EXCLUDED_LINK
     # What `intent` learns.
     _linker_words: tuple[str, ...] = ()
     # What `read_module` learns: the files that the module stands in for, and IR added to it.

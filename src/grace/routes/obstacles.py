@@ -17,6 +17,7 @@ _OBSTACLES = {
     reasons.EMBEDDED_INPUT: r"-fembed-bitcode(=.*)?|-[fg]record-(command-line|gcc-switches)",
     reasons.EXTRA_OUTPUT: r"--?save-temps(=.*)?|-fsave-optimization-record(=.*)?|-ftime-trace.*"
     r"|-MJ.*|-gcodeview|-foptimization-record-file=.*|-fmodule-output(=.*)?",
+    reasons.COMPACT_RELOCATIONS: r"--crel",
     reasons.OFFLOADING: r"--(cuda-gpu|offload)-arch=.*|-fopenmp-targets=.*|-fsycl",
     reasons.NO_OBJECT_FILE: r"-E|-S|-MM?|-fsyntax-only|-emit-llvm|-emit-ast|--analyze"
     r"|--precompile|-###",

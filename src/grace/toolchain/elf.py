@@ -13,7 +13,7 @@ SYMBOL_TABLE, RELA, NO_BITS, REL, DYNAMIC_SYMBOLS = 2, 4, 8, 9, 11
 LOCAL, WEAK = 0, 2
 OBJECT, FUNCTION, SECTION, FILE = 1, 2, 3, 4
 UNDEFINED = 0
-_RELOCATABLE = 1
+_RELOCATABLE, _MIPS = 1, 8
 _FIRST_RESERVED, _EXTENDED, _EXTENDED_INDICES = 0xFF00, 0xFFFF, 18
 
 
@@ -113,7 +113,11 @@ class Elf:
         return (section for section in self.sections if section.kind in (REL, RELA))
 
     def relocations(self, table: Section) -> Iterator[Relocation]:
+        is_swapped = (self.machine, self._is_wide, self._order) == (_MIPS, True, "<")
         bits = 32 if self._is_wide else 8
         layout = 2 * self._word + (self._word.lower() if table.kind == RELA else "")
         for offset, info, *addend in self._rows(layout, table):
-            yield Relocation(offset, info % (1 << bits), info >> bits, next(iter(addend), None))
+            kind, symbol = info % (1 << bits), info >> bits
+            if is_swapped:
+                kind, symbol = symbol, kind
+            yield Relocation(offset, kind, symbol, next(iter(addend), None))
