@@ -152,6 +152,15 @@ def test_a_project_may_borrow_what_its_image_has_anyway(llvm, clang, grace, monk
     assert size_of(llvm, "a.o") == entry["tuned"] and entry["pinned"] == ["start"]
 
 
+def test_the_search_heeds_what_the_link_drops_too(llvm, grace, monkeypatch):
+    coreset(monkeypatch, CALLS_MEMCPY, KEEPS_THE_LOOP)
+    flags = " ".join((*THUMB, "-Oz -ffunction-sections -fdata-sections"))
+    link = f"$CC {flags} -nostdlib -Wl,--gc-sections,-e,ballast_mix,-u,work,--defsym=work=0 a.o"
+    words = ("--build", f"$CC {flags} -c {HAZARDS} -o a.o && {link}", "--artifact", "a.out")
+    done = grace("project", *words, "--verbose", "--json")
+    assert "[invalid-result]: needs a symbol" in done.stderr and not done.records[0]["fell_back"]
+
+
 def test_an_older_lock_file_does_not_take_code_out_of_its_section(llvm, clang, grace, monkeypatch):
     coreset(monkeypatch, KEEPS_THE_LOOP)
     flags = (*THUMB, "-Oz", f"-I{CASES}", "-c", "a.c")

@@ -1,6 +1,7 @@
 """Builds recipes with stock tools. Whatever ships, or is replayed, is written here."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,7 +122,9 @@ class Builder:
         return path
 
     def _reported_frames(self, command: list[str], stop: Stop) -> dict[str, int]:
-        return stack.frames_in(self._run(self._route.reporting_frames(command), stop).text)
+        return stack.frames_in(
+            Executor(self._route, stop)(self._route.reporting_frames(command)).text
+        )
 
     def frames(self, recipe: Recipe | None) -> dict[str, int]:
         """Each function's stack frame in bytes."""
@@ -132,11 +135,11 @@ class Builder:
         return self._frames[None]
 
     def _report_on_plain(self) -> str:
-        # Remarks make the front end track locations, so this object is not the one to ship.
-        route, path = self._route, str(self._folder / "reported.o")
+        """One run gives the baseline's frames, and with them its reproduction or its reports."""
+        route, path = self._route, str(self._folder / "again.o")
         if None not in self._frames:
-            command = route.plain(path, ".o", self._module) + route.report_flags(path)
-            self._frames[None] = self._reported_frames(command, NEVER)
+            command = route.reproducing(self._module, path) or route.plain(path, ".o", self._module)
+            self._frames[None] = self._reported_frames(command + route.report_flags(path), NEVER)
         return path
 
     def evidence(self, recipe: Recipe | None, stop: Stop = NEVER) -> Evidence:
@@ -152,11 +155,9 @@ class Builder:
 
     def reproduction(self) -> bytes | None:
         """The compiler's own output as the route builds it, if that is another way at all."""
-        path = self._folder / "again.o"
-        if not (command := self._route.reproducing(self._module, str(path))):
+        if not self._route.reproducing(self._module, os.devnull):
             return None
-        self._run(command, NEVER)
-        return path.read_bytes()
+        return Path(self._report_on_plain()).read_bytes()
 
     def write(self, recipe: Recipe | None, output: Path, form: str = ".o") -> None:
         route = self._route

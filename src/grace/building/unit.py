@@ -128,7 +128,7 @@ class Unit:
         return self.program.source.name
 
     def afresh(self) -> "Unit":
-        # The baseline's frames take a compile of their own, and are no part of what is written.
+        # The baseline's frames may take a compile, and are no part of what is written.
         frames = None if self.stack_limit is None else self.frames(None)
         return replace(self, terms=replace(self.terms, frames=frames), trusts_records=False)
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,7 +70,7 @@ class Session(NamedTuple):
 
     def report(self, served: Served) -> None:
         row = json.dumps([served.key, vars(served.step), served.seconds, served.code])
-        write_atomically(self.folder / f"{uuid.uuid4().hex}.json", row.encode())
+        write_atomically(self.folder / f"{os.urandom(16).hex()}.json", row.encode())
 
     def collect(self) -> list[Served]:
         """The reports since the last call, in an order that `make -j` cannot change."""

@@ -37,7 +37,7 @@ Execute = Callable[[Command], Printed]
 
 def first_error(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    errors = (line for line in lines if re.search(r"error\b", line, re.IGNORECASE))
+    errors = (line for line in lines if re.search(r"(?<!-f)error\b", line, re.IGNORECASE))
     return next(errors, lines[0] if lines else "")
 
 

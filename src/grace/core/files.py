@@ -3,7 +3,6 @@
 import codecs
 import os
 import shutil
-import uuid
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +20,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         return
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".grace-{uuid.uuid4().hex[:12]}.partial")
+    partial = path.with_name(f".grace-{os.urandom(6).hex()}.partial")
     try:
         partial.write_bytes(data)
         if path.is_file():

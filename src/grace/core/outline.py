@@ -76,6 +76,9 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
     is_whole_program: bool = False
     digest: str = ""
 
+    def allows(self, symbol: str) -> bool:
+        return symbol in self.baseline.imports or symbol in self.supplied
+
     def breaches(self, candidate: Outline) -> Iterator[Breach]:
         yield from self.foreseeable_breaches(candidate)
         yield from self._interface(candidate)

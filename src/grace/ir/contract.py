@@ -49,6 +49,13 @@ def internalise_all_but(module: Module, needed: Collection[str]) -> None:
             llvm.SetLinkage(symbol, _INTERNAL)
 
 
+def generate_all_but(module: Module, functions: Collection[str]) -> None:
+    for function in module.definitions():
+        if module.name(function) in functions:
+            module.llvm.SetLinkage(function, _AVAILABLE_EXTERNALLY)
+            module.llvm.SetComdat(function, None)
+
+
 def is_local(module: Module, symbol: Ref) -> bool:
     return module.llvm.GetLinkage(symbol) in (_INTERNAL, _PRIVATE)
 

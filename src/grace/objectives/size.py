@@ -2,11 +2,11 @@
 
 import msgspec
 
-from grace.core import catalogue, stack
+from grace.core import catalogue, reasons, stack
 from grace.core.commands import execute
-from grace.core.outline import Bounds, Breach, Outline
+from grace.core.outline import Bounds, Breach, Outline, is_helper
 from grace.core.queries import Conditions, Measure
-from grace.ir.contract import internalise_all_but
+from grace.ir.contract import generate_all_but, internalise_all_but
 from grace.ir.text import Text
 from grace.llvm.door import Library
 from grace.llvm.machine import emit_object, run_passes
@@ -69,7 +69,7 @@ class SizeMeter(Meter):
             root.llvm.set_options(options)
             with root.clone() as module:
                 run_passes(module, *Size.standard)
-                conditions = msgspec.structs.replace(query.conditions, stack=None)
+                conditions = msgspec.structs.replace(query.conditions, stack=None, bounds=None)
                 data = _generate(module, module.bitcode(), options, conditions)
             breaches = set(bounds.foreseeable_breaches(_outline(root.llvm, data, bounds)))
             self._standard = ((root.context, question), breaches)
@@ -125,6 +125,14 @@ def _outline(llvm: Library, data: bytes, bounds: Bounds) -> Outline:
     return Outline(dict.fromkeys(read_symbols(llvm, data).undefined, False))
 
 
+def _check_dead_code(module: Module, live: set[str], bounds: Bounds) -> None:
+    """What the link drops costs nothing, but the object still imports the helpers that it calls."""
+    generate_all_but(module, live)
+    for name in _outline(module.llvm, emit_object(module), bounds).imports:
+        if is_helper(name) and name not in live and not bounds.allows(name):
+            raise Rejected(str(Breach(reasons.NEW_SYMBOL, name)))
+
+
 def _generate(
     module: Module, bitcode: bytes, options: tuple[str, ...], conditions: Conditions
 ) -> bytes:
@@ -135,8 +143,12 @@ def _generate(
     with Context(llvm) as context:
         copy = context.parse(bitcode)
         if conditions.needed is not None:  # what --gc-sections will do
+            before = sum(1 for _ in copy.definitions())
             internalise_all_but(copy, set(conditions.needed))
             run_passes(copy, "globaldce")
+            live = set(map(copy.name, copy.definitions()))
+            if len(live) < before and conditions.bounds:
+                _check_dead_code(context.parse(bitcode), live, conditions.bounds)
         if not (limit := conditions.stack):
             return emit_object(copy)
         for function in copy.definitions():

@@ -12,7 +12,7 @@ from pathlib import Path
 from grace.core import arguments, catalogue, pipeline, reasons
 from grace.core.commands import Command, Execute
 from grace.core.commands import execute as run
-from grace.core.errors import UsageError
+from grace.core.errors import CommandFailed, UsageError
 from grace.core.files import read_json, write_json
 from grace.core.folders import cache_dir
 from grace.core.mandate import (
@@ -115,7 +115,11 @@ def _added_pass(
     try:
         added = read_json(memo, list[str], "pipeline record")
     except UsageError:
-        added = sorted(_passes_of(job, execute) - _optimising_passes(toolchain) - _HARMLESS_PASSES)
+        try:
+            passes = _passes_of(job, execute)
+        except CommandFailed:  # the user's own compile says why, if it fails too
+            return reasons.NOT_REPRODUCED
+        added = sorted(passes - _optimising_passes(toolchain) - _HARMLESS_PASSES)
         with contextlib.suppress(OSError):
             write_json(memo, added)
     return reasons.ADDED_PASS.about(added[0]) if added else None

@@ -70,6 +70,8 @@ def _constructors(image: Elf) -> Iterator[str]:
 
 def symbols_at_hand(image: Elf) -> set[str]:
     """What the image defines or imports already, so that one more reference costs nothing."""
-    defined = (s for s in image.symbols if s.section != elf.UNDEFINED and s.binding != elf.LOCAL)
+    # A link makes a hidden symbol local.
+    visible = (s for s in image.symbols if s.binding != elf.LOCAL or s.visibility)
+    defined = (s for s in visible if s.section != elf.UNDEFINED)
     imported = (s for s in image.symbols_of(elf.DYNAMIC_SYMBOLS) if s.binding != elf.WEAK)
     return {symbol.name for symbol in (*defined, *imported) if symbol.name}

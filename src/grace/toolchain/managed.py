@@ -1,6 +1,5 @@
 """Installs LLVM from conda-forge into the data folder, for machines that have none."""
 
-import asyncio
 import logging
 import os
 import shutil
@@ -99,6 +98,8 @@ async def _download(major: int, prefix: Path) -> None:
 
 if __name__ == "__main__":
     try:
+        import asyncio  # its import would slow every compile
+
         asyncio.run(_download(int(sys.argv[1]), Path(sys.argv[2])))
     except BaseException as error:  # rattler's errors share no narrower base class
         print(error, flush=True)
