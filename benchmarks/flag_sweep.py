@@ -160,7 +160,7 @@ def examine(clang: str, shared: Path, case: journal.Case) -> dict:
         chosen = {"GRACE_CORESET": str(shared / "coreset.json"), "GRACE_REFINE": "none"}
         caching = {"GRACE_CACHE_DIR": str(shared), "GRACE_NO_CACHE": "1", "GRACE_LOG": str(log)}
         status, printed = run([*GRACE, "cc", *command], launched, **chosen, **caching)
-        if status and b"frontend command failed" in printed:  # with some flags it crashes by chance
+        if b"frontend command failed" in printed:  # with some flags it crashes by chance
             return {"verdict": "refused", "faults": []}
         found = [f"exits with {status}"] if status else list(faults(own, launched, settings))
         found += [line.decode() for line in printed.splitlines() if line.startswith(b"grace:")]

@@ -1,5 +1,6 @@
 """Programs print the same after tuning with the shipped coresets as before."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -74,3 +75,29 @@ def test_no_stable_gene_overruns_a_loops_dependence(llvm, clang):
     right = output_of(llvm, source)
     wrong = {gene for gene in genes if output_of(llvm, "-O3", "-mllvm", gene, source) != right}
     assert wrong and wrong.isdisjoint(catalogue.usable("speed", llvm.major, "stable"))
+
+
+def test_no_stable_gene_loses_an_outlined_functions_return_address(llvm, clang):
+    tests = ("isunordered", "isless", "islessequal", "isgreater", "isgreaterequal")
+    body = "int {0}{1}(double a, double b) {{ return {2}__builtin_{0}(a, b); }}"
+    Path("a.c").write_text("".join(body.format(t, n, "!" * n) for t in tests for n in (0, 1)))
+    thumb = ("--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4", "-Xclang", "-disable-llvm-passes")
+
+    def loses_it(gene):
+        code = run(clang, *thumb, "-Oz", "-mllvm", gene, "-S", "a.c", "-o", "-")
+        outlined = re.findall(r"^OUTLINED_FUNCTION\w+:.*?\.fnend", code, re.MULTILINE | re.DOTALL)
+        return any("\tbl\t" in text and "lr" not in text for text in outlined)
+
+    genes = [g for g in catalogue.usable("size", llvm.major, "experimental") if "outliner-" in g]
+    wrong = set(filter(loses_it, genes))
+    assert wrong and wrong.isdisjoint(catalogue.usable("size", llvm.major, "stable"))
+
+
+@pytest.mark.skipif(not Path("/usr/include/csmith").is_dir(), reason="needs Csmith")
+def test_a_slice_of_differential_testing_through_the_launcher():
+    script = ROOT / "benchmarks" / "differential_builds.py"
+    table = run(
+        sys.executable, script, "--targets", "x86-64", "--large", 0, "--loops", 2, "--jobs", 1
+    )
+    rows = [line.split()[3::2] for line in table.splitlines()[-2:]]
+    assert rows == [[way, "0", "0", "1", "0"] for way in ("cc", "project-lto")]

@@ -43,6 +43,7 @@ def test_a_compile_keeps_the_passes_that_leave_a_member_out(llvm, clang, grace, 
     Path("debug.h").write_text("#define TRACE")
     build, done = project(grace, "main.o kept.o libdebug.a")
     assert not done.records[0]["fell_back"]
+    assert Path("grace.lock").read_text().count('"prelink"') == 2
     Path("debug.h").write_text("#define TRACE trace()")  # the lock file knows only main.c's digest
     run("sh", "-c", build.replace("$CC", f"grace-cc {clang}"))
     assert run("./app") == "release\n"

@@ -19,6 +19,7 @@ from grace.cc.replay import replay
 from grace.core import logs, reasons
 from grace.core.errors import CommandFailed, GraceError, ToolchainError, UsageError
 from grace.core.files import write_atomically
+from grace.core.mandate import FREE
 from grace.core.reasons import Reason
 from grace.exclusion import Exclusion
 from grace.lock import Key, LockEntry
@@ -130,10 +131,11 @@ class _Service:
         return _Verdict(reasons.REPLAYED, before, after)
 
     def _compile_for_link(self, route: Route, entry: LockEntry, is_as_locked: bool) -> None:
-        flags = route.deferring_flags() if is_as_locked else ()
+        # An entry that records no proof was locked with this compile deferred, come what may.
+        mandate = route.intent(Executor(route)).mandate if entry.proven else FREE
+        flags = route.deferring_flags(mandate) if is_as_locked else ()
         self.run_own_command(*flags)
         self.is_plain = not flags
-        # An entry that records no proof was locked with this compile deferred, come what may.
         if flags and entry.proven:
             confirm_deferral(route)
 

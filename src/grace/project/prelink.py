@@ -16,6 +16,7 @@ def defer(
 
     There are none if that fails, or if `links_alike` then finds that the link has changed.
     """
+    routes = [(unit, route_of(unit)) for unit in build.lto_compiles]
     entries = [
         LockEntry(
             *unit.key,
@@ -25,10 +26,10 @@ def defer(
             tuned=0,
             recipe=Recipe(()),
             kind=route.lock_kind,
-            proven=route.intent(Executor(route)).digest,
+            proven=intent.digest,
         )
-        for unit in build.lto_compiles
-        if (route := route_of(unit)).deferring_flags()
+        for unit, route in routes
+        if route.deferring_flags((intent := route.intent(Executor(route))).mandate)
     ]
     if entries and build.install([*kept, *entries]).status == 0 and links_alike():
         return entries

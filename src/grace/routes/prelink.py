@@ -13,10 +13,13 @@ if TYPE_CHECKING:
     from typing import ClassVar
 
     from grace.core.commands import Execute
+    from grace.core.mandate import Mandate
     from grace.core.reasons import Reason
     from grace.routes.intent import Intent
     from grace.routes.invocation import Invocation
     from grace.routes.step import Step
+
+_KNOWN_TO_THE_LINK = ("-vectorize-", "-relocation-model=pic")
 
 
 class PrelinkRoute(CompileRoute):
@@ -40,16 +43,15 @@ class PrelinkRoute(CompileRoute):
         from grace.routes.intent import Intent
 
         try:
-            intent = super()._inquire(execute, "-fno-lto")
+            return super()._inquire(execute, "-fno-lto")
         except CommandFailed:  # it has flags that need LTO
             return Intent(reasons.LTO_COMPILE)
-        # The link would run its passes without this compile's options.
-        is_plain = all(option.startswith("-vectorize-") for option in intent.mandate.options)
-        return intent if is_plain or intent.obstacle else Intent(reasons.LTO_COMPILE)
 
-    def deferring_flags(self) -> tuple[str, ...]:
+    def deferring_flags(self, mandate: Mandate) -> tuple[str, ...]:
         """C++ keeps its passes, since a link that is not tuned cannot lower a coroutine."""
         step = self.step
         is_c = step.name.endswith(".c") and arguments.language(step.flags) in (None, "c")
         may_be_cpp = "++" in " ".join((os.path.basename(self.compiler), *step.flags))
-        return NO_PASSES if is_c and not may_be_cpp else ()
+        # The link would run the passes without this compile's own options.
+        is_usual = all(option.startswith(_KNOWN_TO_THE_LINK) for option in mandate.options)
+        return NO_PASSES if is_c and is_usual and not may_be_cpp else ()

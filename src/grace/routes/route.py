@@ -93,7 +93,7 @@ class Route(abc.ABC):
         """This route, once the target of its module is known."""
         return self
 
-    def deferring_flags(self) -> tuple[str, ...]:
+    def deferring_flags(self, mandate: Mandate) -> tuple[str, ...]:
         """What makes the user's command leave its passes to a later step, if it safely can."""
         return ()
 
