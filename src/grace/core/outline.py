@@ -21,7 +21,9 @@ _HELPER = re.compile(
 _FROM_THE_LINKER = frozenset(
     ("_GLOBAL_OFFSET_TABLE_", "__stack_pointer", "__indirect_function_table", "__memory_base")
 )
-_UNWIND_TABLES = frozenset({".eh_frame", ".ARM.extab", ".gcc_except_table", "__eh_frame"})
+_UNWIND_TABLES = frozenset(
+    (".eh_frame", ".ARM.extab", ".gcc_except_table", "__eh_frame", ".pdata", ".xdata")
+)
 
 
 def is_helper(symbol: str) -> bool:
