@@ -24,6 +24,8 @@ _CSMITH_FLAGS = (
 _FLAGS = ("-w", "-ffp-contract=off")
 _OLD_C = ("implicit-function-declaration", "implicit-int", "int-conversion", "return-type")
 _ASKED_FOR = r"-f(?:wrapv|no-strict-\w+|gnu89-inline|no-builtin[\w-]*|no-inline|signaling-nans)"
+# It branches on a field that it never sets, which LLVM takes for undefined behaviour.
+_UNDEFINED = ("20090527-1.c",)
 _TYPES = ("uint8_t", "uint16_t", "uint32_t", "uint64_t", "float", "double")
 _LENGTH = 150
 
@@ -32,7 +34,8 @@ def names(kind: str, count: int, gcc_tests: Path | None) -> list[str]:
     if kind != "gcc":
         return [f"{kind}:{seed}" for seed in range(count)]
     files = sorted([*gcc_tests.glob("*.c"), *gcc_tests.glob("ieee/*.c")]) if gcc_tests else []
-    return [f"gcc:{file.relative_to(gcc_tests)}" for file in files[:count]]
+    defined = [file for file in files if file.name not in _UNDEFINED]
+    return [f"gcc:{file.relative_to(gcc_tests)}" for file in defined[:count]]
 
 
 def write(name: str, folder: Path, gcc_tests: Path | None) -> tuple[Path, tuple[str, ...]]:

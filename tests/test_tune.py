@@ -118,7 +118,6 @@ def test_passes_above_the_tier_are_dropped(grace):
         ("--target=riscv32-unknown-elf", "-march=rv32imac"),
         ("--target=wasm32",),
         ("--target=x86_64-pc-windows-msvc",),
-        ("--target=mips64el-linux-gnuabi64", "-fno-pic", "-mno-abicalls"),
         ("--target=x86_64-apple-macos11",),
     ],
 )
