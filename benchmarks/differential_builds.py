@@ -71,7 +71,8 @@ def examine(options: argparse.Namespace, shared: Path, case: journal.Case) -> di
         image = folder / "app"
         is_built = all(succeeds([clang, *step], folder) for step in steps)
         expected = platform.behaviour(image, REFERENCE_S) if is_built else ""
-        if not expected.startswith("0 "):
+        # One that prints its own addresses does not even agree with itself.
+        if not expected.startswith("0 ") or platform.behaviour(image, TUNED_S) != expected:
             return {"outcome": "unfit"}
         plain = image.read_bytes()
         image.unlink()

@@ -24,8 +24,8 @@ _CSMITH_FLAGS = (
 _FLAGS = ("-w", "-ffp-contract=off")
 _OLD_C = ("implicit-function-declaration", "implicit-int", "int-conversion", "return-type")
 _ASKED_FOR = r"-f(?:wrapv|no-strict-\w+|gnu89-inline|no-builtin[\w-]*|no-inline|signaling-nans)"
-# It branches on a field that it never sets, which LLVM takes for undefined behaviour.
-_UNDEFINED = ("20090527-1.c",)
+# They use a variable that they never set, which LLVM takes for undefined behaviour.
+_UNDEFINED = ("20090527-1.c", "pr79286.c")
 _TYPES = ("uint8_t", "uint16_t", "uint32_t", "uint64_t", "float", "double")
 _LENGTH = 150
 
