@@ -3,10 +3,11 @@
     python benchmarks/differential.py --gcc-tests gcc.c-torture/execute --journal pairs.jsonl
 
 It needs Debian's csmith and libcsmith-dev, and what platforms.py names. The programs take turns at
-the targets, and the reference is each with no passes. Half of the recipes are shipped sequences,
-and half have further stable genes, as refinement adds them. They are compiled in a forked process,
-which is five times as quick as with stock tools; differential_builds.py tests what ships. A
-mismatch is cut down to the fewest genes that show it.
+the targets, and the reference is each with no passes. A third of the recipes are shipped
+sequences, and a third have further stable genes, as refinement adds them. The rest have random
+decisions on inlining, a tail for every function, and options of the code generator. They are
+compiled in a forked process, which is five times as quick as with stock tools;
+differential_builds.py tests what ships. A mismatch is cut down to the fewest genes that show it.
 """
 
 import argparse
@@ -29,19 +30,22 @@ import specimens
 from measuring import measure, print_header, print_row
 from platforms import PLATFORMS
 
-from grace import routes
+from grace import objectives, routes
 from grace.building.builder import read_source
-from grace.core import catalogue, pipeline
+from grace.core import catalogue
+from grace.core.application import Application
 from grace.core.commands import run_tool
 from grace.core.compilation import Compilation
 from grace.core.errors import CommandFailed, InputError
 from grace.core.mandate import FREE
 from grace.core.recipe import Recipe
 from grace.coreset import shipped
+from grace.ir.applying import apply_stem, apply_tails
 from grace.llvm.door import Library
 from grace.llvm.jit import loaded_main
 from grace.llvm.machine import emit_object, run_passes
-from grace.llvm.module import Context
+from grace.llvm.module import Context, Module
+from grace.stages.strategy import Strategy
 from grace.toolchain import discovery
 
 # Each shipped coreset, with the level of its programs and the aim of its options.
@@ -52,6 +56,7 @@ CORESETS = {
     "cycles": ("-O2", "speed"),
     "speed": ("-O3", "speed"),
 }
+TRIPLES = {"x86-64": "x86_64", "cortex-m4": "thumbv7em", "rv32": "riscv32"}
 CPP = Path(__file__).parent.parent / "tests" / "cases" / "language.cpp"
 CPP_OUTPUT = "0 +70 9 +4 -4 100 +6 -6 -1 +8 -8 -70 grave 63 s 7 ~ ~ ~ ~"
 REFUSED = "refused"  # LLVM or the link failed, so GRACE would ship nothing
@@ -85,6 +90,17 @@ def forked(work: Callable[[], int]) -> tuple[int, bytes]:
     with os.fdopen(reader, "rb") as output:
         printed = output.read()
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), printed
+
+
+def spelt_out(words: tuple, module: Module) -> Recipe:
+    """A word `tail:GENE` is in every function's tail, and `inlining:SEED` draws decisions."""
+    names = [module.name(function) for function in module.definitions()]
+    recipe = Recipe(tuple(word for word in words if ":" not in word))
+    for seed in (word for word in words if word.startswith("inlining:")):
+        rng = random.Random(seed)
+        recipe = recipe.with_inlining({name: rng.random() < 0.4 for name in names})
+    tail = tuple(word.removeprefix("tail:") for word in words if word.startswith("tail:"))
+    return recipe.with_tails(dict.fromkeys(names, tail))
 
 
 class Bench:
@@ -121,10 +137,11 @@ class Bench:
         with Context(self.llvm) as context:
             module = context.parse(self._modules[level])
             lowers = any(module.has_attribute(f, "alwaysinline") for f in module.definitions())
-            self.llvm.set_options(pipeline.options_of(genes, "opt"))
-            run_passes(module, pipeline.pipeline_text(genes, self.toolchain.major, lowers))
+            application = Application(spelt_out(genes, module), self.toolchain.major, lowers)
+            apply_stem(module, application)
+            apply_tails(module, application)
             module.verify()
-            self.llvm.set_options(pipeline.options_of(genes, "codegen"))
+            self.llvm.set_options(application.recipe.codegen_options)
             return os.write(1, f"{emit_object(module).hex()}\n".encode())
 
     def _native(self, code: bytes, seconds: float) -> str:
@@ -160,12 +177,36 @@ def pools(major: int) -> list[tuple[str, list, tuple]]:
     return found
 
 
-def recipes(major: int, rng: random.Random, count: int) -> list[tuple[str, tuple]]:
+def decisions(major: int, triple: str, rng: random.Random) -> tuple[str, tuple]:
+    """A recipe such as the stages on inlining, options and tails make."""
+    level, sequences, allowed = rng.choice(pools(major)[:2])
+    refining = catalogue.refining(major, "stable", triple)
+    options = [gene for gene in refining if catalogue.genes()[gene].kind == "codegen"]
+    strategy = Strategy(
+        objective=objectives.find("size"),
+        major=major,
+        coreset=sequences,
+        allowed=allowed,
+        standard=catalogue.OZ,
+        refinements=frozenset(),
+        refining=refining,
+    )
+    motifs = [rng.choice(strategy.seed_tails), *rng.sample(strategy.tail_motifs, rng.randint(0, 3))]
+    tail = catalogue.normal(itertools.chain(*rng.sample(motifs, len(motifs))))
+    genes = catalogue.normal((*rng.choice(sequences), *rng.sample(options, 3)))
+    return level, (*genes, f"inlining:{rng.getrandbits(16)}", *(f"tail:{gene}" for gene in tail))
+
+
+def recipes(major: int, triple: str, rng: random.Random, count: int) -> list[tuple[str, tuple]]:
+    """With no `triple`, each is only a sequence."""
     chosen = {}
     while len(chosen) < count:
+        if triple and len(chosen) % 3 == 2:
+            chosen[decisions(major, triple, rng)] = None
+            continue
         level, sequences, allowed = rng.choice(pools(major))
         genes = list(rng.choice(sequences))
-        for _ in range(rng.randint(1, 4) * (len(chosen) % 2)):
+        for _ in range(rng.randint(1, 4) * bool(len(chosen) % 3)):
             genes.insert(rng.choice((len(genes), rng.randint(0, len(genes)))), rng.choice(allowed))
         chosen[level, catalogue.normal(genes)] = None
     return list(chosen)
@@ -204,7 +245,11 @@ def compare(behaviour, expected: str, tried: list[tuple[str, tuple]]) -> dict:
 def examine(options: argparse.Namespace, case: journal.Case) -> dict:
     release, target, name = case
     toolchain = toolchain_of(release)[0]
-    tried = recipes(toolchain.major, random.Random(f"{options.seed} {case}"), options.recipes)
+    triple, rng = (
+        "" if name.startswith("c++") else TRIPLES[target],
+        random.Random(f"{options.seed} {case}"),
+    )
+    tried = recipes(toolchain.major, triple, rng, options.recipes)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if name.startswith("c++"):

@@ -1,31 +1,44 @@
 """Flash saved in linked executables, with and without LTO, each of which must pass its tests.
 
-    python benchmarks/linked.py [--targets x86-64,cortex-m4] [--lto no,yes] [--budget 600]
+    python benchmarks/linked.py [--targets x86-64,cortex-m4,rv32] [--lto no,yes] [--builds 300]
 
-Cortex-M4 needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-system-arm. Its
-images hold a self-test from benchmarks/firmware, and the parts of newlib-nano that they use.
+Cortex-M4 needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-system-arm, and RV32
+what platforms.py names. Their images hold a self-test from benchmarks/firmware, and the parts of
+the C library that they use. The budget is the CPU time of so many plain builds, on one core.
+
+With --corpus it links packages of the training corpus instead, for choices of design. Such an image
+keeps each function that nothing in the package calls, has no C library, and is not run.
 """
 
 import argparse
+import functools
 import itertools
 import os
+import re
+import shlex
 import shutil
 import statistics
+import subprocess
 import tempfile
-from contextlib import chdir
+from collections import defaultdict
 from pathlib import Path
 
-from measuring import gain, measure, print_header, print_row
+import journal
+from measuring import GRACE, gain, measure, print_header, print_row
+from platforms import PLATFORMS, RUN_TIME
 from projects import PROJECTS, THUMB
 
-from grace import tune_project
 from grace.corpus.fetch import fetch
+from grace.corpus.manifest import package_units, read_manifest
+from grace.toolchain import discovery
+from grace.toolchain.objects import object_size
 
 FIRMWARE = Path(__file__).parent.absolute() / "firmware"
+MANIFEST = Path(__file__).parent.parent.absolute() / "corpus" / "packages.json"
 FLAGS = "-Oz -ffunction-sections -fdata-sections -w -I."
-MAKEFILE = """app: $(patsubst %.c,%.o,{sources})
+MAKEFILE = """app: $(addsuffix .o,{sources})
 \t$(CC) {flags} -fuse-ld=lld -Wl,--gc-sections $^ {libraries} -o $@
-%.o: %.c
+%.o: %
 \t$(CC) {flags} -c $< -o $@
 """
 QEMU = "qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -semihosting -kernel"
@@ -48,7 +61,7 @@ HOSTED = {
 }
 
 
-def prepare(name: str, target: str, lto: str, tree: Path) -> str:
+def prepare(name: str, target: str, lto: str, tree: Path, clang: str) -> str:
     """Write the Makefile, and return the command that tests the result."""
     project = PROJECTS[name]
     shutil.copytree(fetch(project.package, tree.parent) / project.folder, tree)
@@ -63,6 +76,13 @@ def prepare(name: str, target: str, lto: str, tree: Path) -> str:
         names = ("libm.a", "libc_nano.a", "libnosys.a", "libgcc.a")
         paths = (measure([*ask, f"-print-file-name={n}"]).output.strip() for n in names)
         libraries = f"-nostdlib -T firmware/link.ld {' '.join(paths)}"
+    if target == "rv32":
+        platform = PLATFORMS[target]
+        extra, check = f"firmware/{name}.c", f"{platform.emulator[0]} app"
+        flags = f"{' '.join(platform.flags)} -DBZ_NO_STDIO -DLUA_USE_C89"
+        # The C library's members call into it, which they cannot if it is bitcode.
+        measure([clang, *platform.flags, *FLAGS.split(), "-c", RUN_TIME, "-o", "start.o"], tree)
+        libraries = f"-nostdlib start.o {' '.join(platform.libraries)}"
     sources = measure(["sh", "-c", f"echo {project.portable} {extra}"], tree).output.strip()
     flags = f"{FLAGS} {flags} {'-flto' if lto == 'yes' else ''}"
     text = MAKEFILE.format(sources=sources, flags=flags, libraries=libraries)
@@ -70,38 +90,68 @@ def prepare(name: str, target: str, lto: str, tree: Path) -> str:
     return check
 
 
+def prepare_package(name: str, target: str, lto: str, tree: Path, clang: str) -> None:
+    [package] = (package for package in read_manifest(MANIFEST) if package.name == name)
+    shutil.copytree(fetch(package, MANIFEST.parent), tree)
+    units = package_units(package, tree, MANIFEST)
+    flags = [*FLAGS.split(), *PLATFORMS[target].flags, *units[0].flags, "-DNDEBUG"]
+    objects = {}
+    for unit in units:
+        compiled = [clang, *flags, "-c", unit.source, "-o", f"{unit.source}.plain"]
+        if not subprocess.run(compiled, cwd=tree, capture_output=True).returncode:
+            objects[unit.source] = compiled[-1]
+    symbols = measure([Path(clang).with_name("llvm-nm"), *objects.values()], tree).output
+    roots = {*re.findall(r" T (\w+)", symbols)} - {*re.findall(r" U (\w+)", symbols)}
+    kept = "".join(f",-u,{root}" for root in sorted(roots))
+    libraries = f"-nostdlib -static -Wl,-e,{min(roots)},--unresolved-symbols=ignore-all{kept}"
+    words = shlex.join(flags + ["-flto"] * (lto == "yes"))
+    text = MAKEFILE.format(sources=" ".join(objects), flags=words, libraries=libraries)
+    (tree / "linked.mk").write_text(text)
+
+
+def flash(tree: Path) -> int:
+    return object_size((tree / "app").read_bytes(), "llvm-size")
+
+
+def examine(options: argparse.Namespace, case: journal.Case) -> dict:
+    target, lto, name, builds = case
+    clang = discovery.select(options.llvm).tool("clang")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["GRACE_CACHE_DIR"], tree = scratch, Path(scratch, "tree")
+        check = (prepare_package if options.corpus else prepare)(name, target, lto, tree, clang)
+        plain = measure(["make", "-f", "linked.mk", f"CC={clang}"], tree).cpu_s
+        baseline = flash(tree)
+        words = ["--build", 'make -f linked.mk CC="$CC"', "--clean", "find -name '*.c*.o' -delete"]
+        words += ["--artifact", "app", "--budget", int(builds) * plain, "--llvm", options.llvm]
+        words += ["--jobs", "1", *(["--check", check] if check else [])]
+        usage = measure([*GRACE, "project", *words], tree)
+        sizes = {"baseline": baseline, "tuned": flash(tree)}
+    return {**sizes, "cpu": usage.cpu_s / plain, "peak_mb": usage.peak_mb}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="18")
-    parser.add_argument("--targets", default="x86-64,cortex-m4")
+    parser.add_argument("--targets", default=",".join(PLATFORMS))
     parser.add_argument("--lto", default="no,yes")
     parser.add_argument("--only", default=",".join(PROJECTS))
-    parser.add_argument("--budget", default="600", help="seconds; or a list, one for each project")
+    parser.add_argument("--corpus", help="a comma list of its packages, in place of the projects")
+    parser.add_argument("--builds", default="300", help="a comma list of budgets")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="projects at once")
+    parser.add_argument("--journal", type=Path, help="a file from which a killed run resumes")
     options = parser.parse_args()
-    budgets = itertools.cycle(map(float, options.budget.split(",")))
-    projects = dict(zip(options.only.split(","), budgets, strict=False))
-    print_header(
-        "Target", "LTO", "Project", "Untuned", "Tuned", "Gain", "Trials", "Most frame growth"
-    )
-    for target, lto in itertools.product(options.targets.split(","), options.lto.split(",")):
-        gains = []
-        for name, budget in projects.items():
-            with tempfile.TemporaryDirectory() as scratch:
-                os.environ["GRACE_CACHE_DIR"] = scratch
-                check = prepare(name, target, lto, Path(scratch, "tree"))
-                with chdir(Path(scratch, "tree")):
-                    build = 'make -f linked.mk -j2 CC="$CC"'
-                    result = tune_project(
-                        build, check=check, artifact="app", budget=budget, llvm=options.llvm
-                    )
-            sizes = (result.artifact.baseline, result.artifact.tuned)
-            gains.append(gain(*sizes))
-            trials = sum(unit.evaluations for unit in result.units)
-            growth = max(
-                (n for unit in result.units for n in unit.stack_growth.values()), default=0
-            )
-            print_row(target, lto, name, *sizes, gains[-1], trials, growth)
-        print_row(target, lto, "Mean", "", "", statistics.fmean(gains), "", "")
+    names = options.corpus or options.only
+    lists = (options.targets, options.lto, names, options.builds)
+    cases = list(itertools.product(*(text.split(",") for text in lists)))
+    work = functools.partial(examine, options)
+    gains = defaultdict(list)
+    print_header("Target", "LTO", "Project", "Budget", "Untuned", "Tuned", "Gain", "CPU", "MB")
+    for case, result in journal.results(work, cases, options.journal, options.jobs):
+        sizes = (result["baseline"], result["tuned"])
+        gains[*case[:2], "Mean", case[3]].append(gain(*sizes))
+        print_row(*case, *sizes, gain(*sizes), round(result["cpu"]), round(result["peak_mb"]))
+    for key, values in sorted(gains.items()):
+        print_row(*key, "", "", statistics.fmean(values), "", "")
 
 
 if __name__ == "__main__":

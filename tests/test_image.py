@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import EXAMPLE, ROOT, recognised, run, size_of, write_coreset
+from support import EXAMPLE, ROOT, recognised, run, size_of
 
 from grace.core import stack
 from grace.project.project import tune_project
@@ -15,16 +15,6 @@ from grace.toolchain.image import Sections
 
 THUMB = ("--target=thumbv7em-none-eabi", "-mcpu=cortex-m4")
 SPLIT = ("-ffunction-sections", "-fdata-sections")
-FRAMES = """
-void use(char *), fill(char *);
-static int either(int which) {
-    char b[1024];
-    if (which) { use(b); use(b + 1); return b[5] * b[3]; }
-    fill(b); fill(b + 4); return b[9] - b[1];
-}
-int first(void) { return either(1) + 1; }
-int second(void) { return either(0) + 2; }
-"""
 
 
 @pytest.fixture
@@ -184,17 +174,6 @@ def test_thin_inputs_are_never_merged(grace):
     build = "$CC -Oz -flto -c a.c && $CC -Oz -flto=thin -c b.c && $CC -flto -fuse-ld=lld a.o b.o"
     assert "-flto=thin" in grace("project", "--build", build, status=1).stderr
     assert run("./a.out") == ""
-
-
-def test_frame_growth_is_reported_and_bounded(grace, each_llvm):
-    Path("a.c").write_text(FRAMES)
-    write_coreset(Path("c.json"), ["-inline-threshold=120", "default<Oz>"])
-    words = ("tune", "a.c", "--coreset", "c.json", "--refine", "none", "--llvm", each_llvm.major)
-    flags = ("--json", "--", *THUMB, *SPLIT)
-    [free] = grace(*words, "--max-stack-growth", 5000, *flags).records
-    assert not free["fell_back"] and free["stack_growth"]["first"] >= 1024
-    [bounded] = grace(*words, *flags).records  # bare metal has a limit by default
-    assert bounded["fell_back"] and "stack_growth" not in bounded
 
 
 @pytest.mark.parametrize(

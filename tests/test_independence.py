@@ -16,7 +16,8 @@ from grace.llvm.module import Context
 
 llvm, data, major = Library(sys.argv[1]), open(sys.argv[2], "rb").read(), int(sys.argv[3])
 usable = (g for aim in ("size", "speed") for g in catalogue.usable(aim, major, "experimental"))
-options = sorted({gene for gene in usable if gene[0] == "-"})
+refining = (gene.name for gene in catalogue.genes().values() if gene.only_refines)
+options = sorted({gene for gene in (*usable, *refining) if gene[0] == "-"})
 
 def trial(*genes):
     with Context(llvm) as context:

@@ -45,6 +45,8 @@ def test_every_gene_runs(release, engine_for, load):
         p: o for p, o in zip(passes, outcomes, strict=True) if not isinstance(o, Measured)
     } == {}
     # The C API ignores an unknown option in silence; opt does not.
+    for triple in ("x86_64", "thumbv7em", "riscv32"):
+        genes.update(catalogue.refining(release.major, "experimental", triple))
     options = catalogue.normal(sorted(gene for gene in genes if gene[0] == "-"))
     run(release.tool("opt"), *options, "-disable-output", stdin=subprocess.DEVNULL)
 

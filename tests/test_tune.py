@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -71,7 +72,8 @@ def test_the_per_function_choice_gains_and_replays(each_llvm, grace, objective):
     [whole] = grace("tune", EXAMPLE, "--refine", "none", *options).records
     [record] = grace("tune", EXAMPLE, "--refine", "functions", "-o", "a.o", *options).records
     assert record["tuned"] < whole["tuned"]
-    assert any("forceattrs" in word for command in record["replay"] for word in command)
+    way = "grace.worker.apply" if objective == "size" else "forceattrs"
+    assert any(way in word for command in record["replay"] for word in command)
     assert Path("a.o").read_bytes() == replayed(record)
     assert output_of(each_llvm, "a.o") == output_of(each_llvm, "-x", "c", EXAMPLE)
     restored = run(each_llvm.tool("opt"), "-S", "a.o.bc")
@@ -130,8 +132,13 @@ def test_other_targets_keep_their_flags(llvm, clang, grace, small_coreset, flags
     run(clang, "-Oz", *flags, "-c", "x.c")
     assert size_of(llvm, "x.o") == record["baseline"] > record["tuned"] == size_of(llvm, "a.o")
     assert record["failures"] == 0
-    describe = (llvm.tool("llvm-readobj"), "--arch-specific")
-    assert run(*describe, "a.o").replace("a.o", "x.o") == run(*describe, "x.o")
+
+    def description(file):
+        # Arm's note on the goal of optimisation binds no one, and goes if functions differ in it.
+        text = run(llvm.tool("llvm-readobj"), "--arch-specific", file).replace(file, "")
+        return re.sub(r"\s*(Attribute \{\s*Tag: 30\n[^}]*\}|(SectionLength|Size): \d+)", "", text)
+
+    assert description("a.o") == description("x.o")
 
 
 def test_ir_keeps_its_own_triple(llvm, grace, small_coreset):

@@ -13,7 +13,7 @@ from grace.core.errors import UsageError
 from grace.core.files import nearest, read_json, read_text, write_json
 from grace.core.recipe import MASKING_ATTRIBUTES, Recipe
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "grace.lock"
 
 
@@ -91,11 +91,17 @@ def check_recipe(path: Path, entry: LockEntry, max_length: int = catalogue.MAX_L
         return
     known = catalogue.genes()
     tails = [gene for tail in recipe.tails for gene in tail.genes]
-    if len(recipe.genes) + len(tails) + len(recipe.tails) > max_length:
+    own_tails = [tail.split() for tail in {*recipe.functions.values()}]
+    longest = max(map(len, own_tails), default=0)
+    if len(recipe.genes) + len(tails) + len(recipe.tails) + longest > max_length:
         raise UsageError(f"{path}: {entry.source}: its recipe is {catalogue.too_long(max_length)}")
-    for gene in (*recipe.genes, *tails):
-        if gene not in known or known[gene].tier == "unsound":
+    for gene in dict.fromkeys(recipe.all_genes):
+        is_sound = gene in known and known[gene].tier != "unsound"
+        if not is_sound or (known[gene].is_attribute and gene in recipe.genes):
             raise UsageError(f"{path}: {entry.source}: {gene!r} is not an allowed gene")
+    is_mixed = recipe.tails and recipe.needs_library
+    if is_mixed or not all(known[gene].suits_a_tail for tail in own_tails for gene in tail):
+        raise UsageError(f"{path}: {entry.source}: its per-function choice is damaged")
     if any(":" in name for name in entry.pinned):
         raise UsageError(f"{path}: {entry.source}: its pinned functions are damaged")
     functions = [item for tail in recipe.tails for item in tail.functions.items()]

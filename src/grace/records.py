@@ -11,6 +11,9 @@ class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
     `stack_growth` has the bytes by which frames grew, and `rejected` counts why candidates lost,
     in words, and `rejected_ids` counts the same by the stable ids of those reasons. `reason` is the
     id of what kept the baseline, where an obstacle or a gate did.
+
+    Under a stack limit, `stack_depth_growth` has the bytes by which the deepest chain of calls from
+    each entry point grew, and `stack_unknown` says of an entry why its depth cannot be told.
     """
 
     input: str
@@ -30,6 +33,8 @@ class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
     rejected: dict[str, int] = {}
     rejected_ids: dict[str, int] = {}
     reason: str | None = None
+    stack_depth_growth: dict[str, int] = {}
+    stack_unknown: dict[str, str] = {}
 
     @property
     def gain(self) -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grace.core import arguments, stack
+from grace.core.calls import Node
 from grace.core.commands import Printed, execute
 from grace.core.errors import CommandFailed, InputError
 from grace.core.files import write_atomically
@@ -109,6 +110,8 @@ class Builder:
             self._run(route.plain(str(path), form, self._module), stop)
         elif form in arguments.IR_SUFFIXES:
             lowering, mandate = self._needs_lowering, self.mandate
+            for name, content in route.decisions(recipe, lowering, str(path), mandate).items():
+                Path(name).write_bytes(content)
             for command in route.optimise(recipe, lowering, self._module, str(path), mandate):
                 self._run(command, stop)
         else:
@@ -133,6 +136,15 @@ class Builder:
             return self._frames[recipe]
         self._report_on_plain()
         return self._frames[None]
+
+    def call_graph(self, recipe: Recipe | None) -> dict[str, Node]:
+        """Of the IR from which the code is generated."""
+        from grace.ir.text import Text  # its import would slow every replay
+
+        reported = not recipe and self._route.own_module(self._report_on_plain())
+        printing = [self._route.toolchain.tool("opt"), "-S", "-strip-debug", "-disable-verify"]
+        printed = execute([*printing, reported or self.file(recipe, ".bc")]).stdout
+        return Text(printed.decode(errors="replace")).call_graph()
 
     def _report_on_plain(self) -> str:
         """One run gives the baseline's frames, and with them its reproduction or its reports."""

@@ -11,14 +11,16 @@ import msgspec
 from grace.building.builder import Builder, Evidence, Executor, read_module
 from grace.building.reference import Reference, is_reproduced
 from grace.core import catalogue, reasons, stack
+from grace.core.calls import Node
 from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed, InputError
 from grace.core.mandate import Mandate
 from grace.core.outcome import Failure, Invalid, Measured
 from grace.core.outline import Bounds, Breach, Names, Outline
-from grace.core.queries import Audit, Conditions, FindPlacement, Placement, StackLimit
+from grace.core.queries import Audit, Conditions, FindPlacement, Placement
 from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
+from grace.core.stack import StackLimit, Usage
 from grace.core.trial import NEVER, Program, Stop, Trial
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
@@ -35,7 +37,7 @@ class Terms:
     """What counts besides the objective.
 
     With `needed`, only the sections that those symbols reach. `plain` is the compiler's own output,
-    with its stack `frames` and its `evidence`, where they are at hand or the route no longer leads
+    with its `stack` and its `evidence`, where they are at hand or the route no longer leads
     to them, as for a link to which the passes of its compiles are deferred.
 
     If its output `is_for_use`, and not only for counting, it must be the compiler's own program.
@@ -45,7 +47,7 @@ class Terms:
     needed: frozenset[str] | None = None
     max_stack_growth: int | None = None
     plain: bytes | None = field(default=None, repr=False)
-    frames: dict[str, int] | None = None
+    stack: Usage | None = field(default=None, repr=False)
     mcpu: str | None = None
     counts_debug: bool = False
     is_deferred: bool = False
@@ -128,9 +130,9 @@ class Unit:
         return self.program.source.name
 
     def afresh(self) -> "Unit":
-        # The baseline's frames may take a compile, and are no part of what is written.
-        frames = None if self.stack_limit is None else self.frames(None)
-        return replace(self, terms=replace(self.terms, frames=frames), trusts_records=False)
+        # The baseline's stack may take a compile, and is no part of what is written.
+        usage = self.stack_usage(None) if self.stack_limit else self.terms.stack
+        return replace(self, terms=replace(self.terms, stack=usage), trusts_records=False)
 
     @property
     def standard(self) -> Genes:
@@ -139,21 +141,22 @@ class Unit:
             return self.objective.standard
         return (self.objective.standard if self.terms.is_deferred else ()) + catalogue.LTO
 
-    @property
-    def stack_limit(self) -> int | None:
-        """The bytes by which a frame may grow."""
-        if not self.objective.measures_object:
+    @functools.cached_property
+    def stack_limit(self) -> StackLimit | None:
+        growth = stack.limit(self.terms.max_stack_growth, self.program.facts.triple)
+        if growth is None or not self.objective.measures_object:
             return None
-        return stack.limit(self.terms.max_stack_growth, self.program.facts.triple)
+        baseline = self.stack_usage(None)
+        return StackLimit(growth, dict(baseline.frames), baseline.entries)
 
     @functools.cached_property
     def conditions(self) -> Conditions:
         """The terms, as the workers are to apply them."""
-        needed, growth = self.terms.needed, self.stack_limit
+        needed = self.terms.needed
         return Conditions(
             linked=needed is not None or self.route.is_whole_program,
             needed=None if needed is None else tuple(sorted(needed)),
-            stack=None if growth is None else StackLimit(growth, self.frames(None)),
+            stack=self.stack_limit,
             cpu=self.terms.mcpu,
             counts_debug=self.terms.counts_debug,
             bounds=self._searched_bounds(),
@@ -267,9 +270,15 @@ class Unit:
         )
 
     def frames(self, recipe: Recipe | None) -> dict[str, int]:
-        if recipe is None and self.terms.frames is not None:
-            return self.terms.frames
+        if recipe is None and self.terms.stack:
+            return dict(self.terms.stack.frames)
         return self._recorded("frames", recipe, dict[str, int], lambda: self.builder.frames(recipe))
+
+    def stack_usage(self, recipe: Recipe | None) -> Usage:
+        if recipe is None and self.terms.stack:
+            return self.terms.stack
+        find = functools.partial(self.builder.call_graph, recipe)
+        return Usage(self._recorded("calls", recipe, dict[str, Node], find), self.frames(recipe))
 
     def stack_growth(self, recipe: Recipe) -> dict[str, int]:
         return stack.growth(self.frames(None), self.frames(recipe))

@@ -9,7 +9,7 @@ from grace.core.speedup import CONFIDENCE, Speedup
 from grace.records import Tuned
 from grace.toolchain.demangling import demangled
 
-_FRAMES_SHOWN = 10
+_FRAMES_SHOWN, _ENTRIES_NAMED = 10, 3
 
 
 def speed(speedup: Speedup) -> str:
@@ -20,14 +20,25 @@ def speed(speedup: Speedup) -> str:
 
 
 def print_stack_growth(records: Sequence[Tuned], llvm: str | None) -> None:
-    grown = [(name, r.input, size) for r in records for name, size in r.stack_growth.items()]
-    grown.sort(key=lambda row: -row[2])
+    frames = [(name, r.input, size) for r in records for name, size in r.stack_growth.items()]
+    depths = [(name, r.input, size) for r in records for name, size in r.stack_depth_growth.items()]
+    _print_growth("stack frame", frames, llvm)
+    _print_growth("deepest stack from", depths, llvm)
+    if unknown := [item for record in records for item in record.stack_unknown.items()]:
+        names = demangled([name for name, _ in unknown[:_ENTRIES_NAMED]], llvm)
+        named = ", ".join(f"{names[name]} ({cause})" for name, cause in unknown[:_ENTRIES_NAMED])
+        more = len(unknown) - _ENTRIES_NAMED
+        others = f", and {more} more that --json gives" if more > 0 else ""
+        print(f"\nThe whole depth of the stack is unknown from {named}{others}.")
+
+
+def _print_growth(title: str, grown: list[tuple[str, str, int]], llvm: str | None) -> None:
     if grown:
         print()
-        shown = grown[:_FRAMES_SHOWN]
+        shown = sorted(grown, key=lambda row: -row[2])[:_FRAMES_SHOWN]
         names = demangled([name for name, *_ in shown], llvm)
         rows = [(names[name], *rest) for name, *rest in shown]
-        terminal.print_table(("stack frame", "in", "grew by bytes"), rows, left=2)
+        terminal.print_table((title, "in", "grew by bytes"), rows, left=2)
     if len(grown) > _FRAMES_SHOWN:
         print(f"--json gives the other {len(grown) - _FRAMES_SHOWN}.")
 

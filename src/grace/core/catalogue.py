@@ -25,7 +25,10 @@ LEGACY_MAJOR = 10  # its opt takes passes as flags
 
 
 class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`kind` is a pass's adaptor, or for an option the tool that takes it: opt or codegen."""
+    """`kind` is a pass's adaptor, or for an option the tool that takes it: opt or codegen.
+
+    A gene of the kind `attribute` changes a function's attributes, so only a tail can hold it.
+    """
 
     name: str
     kind: str
@@ -40,10 +43,26 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     aims: tuple[Aim, ...] = ()
     needs_whole_program: bool = False
     shapes_subtarget: bool = False
+    only_refines: bool = False
+    targets: tuple[str, ...] = ()
+    adds: tuple[str, ...] = ()
+    removes: tuple[str, ...] = ()
+    spares_assembly: bool = False
 
     @property
     def is_option(self) -> bool:
         return self.kind in ("opt", "codegen")
+
+    @property
+    def is_attribute(self) -> bool:
+        return self.kind == "attribute"
+
+    @property
+    def suits_a_tail(self) -> bool:
+        return self.is_function_local or self.is_attribute or self.kind == "opt"
+
+    def is_offered(self, major: int, tier: Tier) -> bool:
+        return self.since <= major <= self.until and TIERS.index(self.tier) <= TIERS.index(tier)
 
     @property
     def is_function_local(self) -> bool:
@@ -62,6 +81,11 @@ def genes() -> Mapping[str, Gene]:
         for kind, passes in data["passes"].items()
         for name, entry in passes.items()
     ]
+    entries += [
+        {"name": name, "kind": kind, "only_refines": True, "aims": ["size"], **entry}
+        for kind, refining in data["refining"].items()
+        for name, entry in refining.items()
+    ]
     for kind, options in data["options"].items():
         for name, entry in options.items():
             for_size, for_speed = entry.pop("values", []), entry.pop("speed", [])
@@ -74,15 +98,22 @@ def genes() -> Mapping[str, Gene]:
 
 
 def usable(aim: Aim | None, major: int, tier: Tier, *, whole_program: bool = False) -> Genes:
+    """The genes that a coreset's sequences may hold."""
     return tuple(
         gene.name
         for gene in genes().values()
-        if gene.since <= major <= gene.until
+        if gene.is_offered(major, tier)
+        and not gene.only_refines
         and not (gene.is_option and major <= LEGACY_MAJOR)
-        and TIERS.index(gene.tier) <= TIERS.index(tier)
         and (not gene.aims or aim in gene.aims)
         and (whole_program or not gene.needs_whole_program)
     )
+
+
+def refining(major: int, tier: Tier, triple: str) -> Genes:
+    """The further genes of the stages on options and on tails."""
+    offered = (g for g in genes().values() if g.only_refines and g.is_offered(major, tier))
+    return tuple(g.name for g in offered if not g.targets or triple.startswith(g.targets))
 
 
 def restrict(sequences: Iterable[Genes], allowed: Iterable[str]) -> list[Genes]:

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +46,11 @@ def python_environment() -> dict[str, str]:
     """With `python -P`, it makes a child import this very package, whatever its folder holds."""
     roots = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
     return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))}
+
+
+def python_command(module: str) -> Command:
+    """What runs a module of this very package, from any folder."""
+    return ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, "-P", "-m", module]
 
 
 def run_tool(

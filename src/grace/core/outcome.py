@@ -24,9 +24,13 @@ class Measured(_Record, frozen=True):
 
 
 class Invalid(_Record, frozen=True):
-    """LLVM refused the input, or the result is not the same program."""
+    """LLVM refused the input, or the result is not the same program.
+
+    `culprits` are the functions to blame, where they are known.
+    """
 
     reason: str
+    culprits: tuple[str, ...] = ()
 
 
 class Crashed(_Record, frozen=True):

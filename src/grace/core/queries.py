@@ -2,8 +2,12 @@
 
 import msgspec
 
+from grace.core.application import Application
+from grace.core.calls import Node
 from grace.core.outcome import Failure, Measured
 from grace.core.outline import Bounds
+from grace.core.recipe import OptRun, Recipe
+from grace.core.stack import StackLimit
 
 # Raise it when a worker would answer an old question differently: it keys the cache.
 WORKER_REVISION = 1
@@ -12,13 +16,6 @@ HELD_BACK = b""  # sent in place of an answer that will follow later
 
 class _Record(msgspec.Struct, frozen=True, tag=True, array_like=True):
     pass
-
-
-class StackLimit(msgspec.Struct, frozen=True, array_like=True):
-    """No function's frame may exceed its size in `frames`, or else zero, by more than `growth`."""
-
-    growth: int
-    frames: dict[str, int]
 
 
 class Conditions(msgspec.Struct, frozen=True, array_like=True):
@@ -42,19 +39,12 @@ class Conditions(msgspec.Struct, frozen=True, array_like=True):
 PLAIN = Conditions()
 
 
-class OptRun(msgspec.Struct, frozen=True, array_like=True):
-    """A pipeline, and the LLVM options that hold for it alone."""
-
-    options: tuple[str, ...]
-    passes: str
-
-
 class Measure(_Record, frozen=True):
     """Run `stages` in turn, each on a copy of the last one's result, and take the cost.
 
     With `exact`, run them as `opt` would instead: at once, on a freshly parsed module. The
     `tail_runs` follow, and give each function its own passes. `in_process` spares LLVM 10 its
-    `opt`, for the many trials of training.
+    `opt`, for the many trials of training. An `application` takes the place of all these passes.
     """
 
     objective: str
@@ -66,12 +56,17 @@ class Measure(_Record, frozen=True):
     conditions: Conditions = PLAIN
     in_process: bool = False
     tail_runs: tuple[OptRun, ...] = ()
+    application: Application | None = None
 
     def stored_form(self) -> tuple[object, ...]:
         """What keys its answer. Stored training runs hold these very tags and fields."""
         fields = msgspec.structs.astuple(self)[:6]
         conditions = msgspec.structs.astuple(self.conditions)
+        if (limit := self.conditions.stack) and not limit.entries:
+            conditions = (*conditions[:2], (limit.growth, limit.frames), *conditions[3:])
         conditions = conditions if self.conditions.bounds else conditions[:-1]
+        if self.application:
+            return "MeasureApplied", *fields, conditions, self.application
         if self.tail_runs:
             return "MeasureWithTails", *fields, conditions, self.tail_runs
         if self.in_process:
@@ -79,6 +74,41 @@ class Measure(_Record, frozen=True):
         if self.conditions != PLAIN:
             return "MeasureUnder", *fields, conditions
         return "Measure", *fields
+
+
+class DrawGraph(_Record, frozen=True):
+    """The call graph after the stem of an `application`, or else of the module as it is."""
+
+    application: Application | None = None
+
+
+class DrawnGraph(_Record, frozen=True):
+    """A recipe cannot decide the inlining of the `fixed` functions, or after a stem their tails."""
+
+    nodes: dict[str, Node]
+    fixed: frozenset[str] = frozenset()
+
+
+class SizeExcerpt(_Record, frozen=True):
+    """Size each kept function of an `Excerpt`. `linked` is as in `Conditions`."""
+
+    shelved: Application
+    kept: tuple[str, ...]
+    inlined: tuple[str, ...]
+    change: Recipe
+    linked: bool
+
+
+class FunctionSize(msgspec.Struct, frozen=True, array_like=True):
+    """A function's bytes in flash and on the stack, and the symbols that it imports."""
+
+    flash: int
+    frame: int
+    imports: tuple[str, ...]
+
+
+class FunctionSizes(_Record, frozen=True):
+    functions: dict[str, FunctionSize]
 
 
 class Audit(_Record, frozen=True):
@@ -177,6 +207,8 @@ class Request(msgspec.Struct, frozen=True, array_like=True):
 
 Query = (
     Measure
+    | DrawGraph
+    | SizeExcerpt
     | Audit
     | Survey
     | FindPlacement
@@ -186,4 +218,16 @@ Query = (
     | Shingle
     | ReadClock
 )
-Answer = Measured | Facts | Placement | Features | Slices | Digest | Shingles | CpuTime | Failure
+Answer = (
+    Measured
+    | DrawnGraph
+    | FunctionSizes
+    | Facts
+    | Placement
+    | Features
+    | Slices
+    | Digest
+    | Shingles
+    | CpuTime
+    | Failure
+)

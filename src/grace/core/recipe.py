@@ -1,19 +1,26 @@
 """A recipe: all that GRACE decides for one module. It is what is tried, locked and replayed.
 
-A per-function choice takes one `opt` run for each tail. LLVM 18 and 19 cannot run a pass on one
-function, so `forceattrs` masks the others with optnone and restores them afterwards.
+Stock `opt` cannot run a pass on one function. It builds a recipe's masked `tails` with one run for
+each, in which `forceattrs` masks the other functions with optnone. That is too slow for more than a
+few, so `inlining` and `functions` are applied through libLLVM.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 
-from grace.core import pipeline
+from grace.core import catalogue, pipeline
 from grace.core.catalogue import Genes
-from grace.core.queries import OptRun
 
 MASKING_ATTRIBUTES = ("optnone", "noinline", "minsize", "optsize", "alwaysinline", "optdebug")
 _MASK = frozenset({"optnone", "noinline"})
+
+
+class OptRun(msgspec.Struct, frozen=True, array_like=True):
+    """A pipeline, and the LLVM options that hold for it alone."""
+
+    options: tuple[str, ...]
+    passes: str
 
 
 class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,20 +34,53 @@ class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Run `genes` on the module, then each tail on its own functions."""
+    """Run `genes` on the module, then each tail on its own functions.
+
+    `inlining` says of some callees whether they are inlined at all their calls, or at none.
+    `functions` has the tail of each function that has one, as genes with spaces between them.
+    """
 
     genes: Genes
     tails: tuple[Tail, ...] = ()
+    inlining: dict[str, bool] = {}
+    functions: dict[str, str] = {}
+
+    def __hash__(self) -> int:
+        return hash((self.genes, self.tails, frozenset(self.inlining), frozenset(self.functions)))
 
     def __str__(self) -> str:
-        tails = (
-            f"[{len(tail.functions)} functions: {' '.join(tail.genes)}]" for tail in self.tails
-        )
-        return " ".join((*self.genes, *tails)) or "no passes"
+        parts = [
+            *self.genes,
+            *(f"[{len(tail.functions)} functions: {' '.join(tail.genes)}]" for tail in self.tails),
+            *[f"[inlining of {len(self.inlining)} callees]"] * bool(self.inlining),
+            *[f"[tails of {len(self.functions)} functions]"] * bool(self.functions),
+        ]
+        return " ".join(parts) or "no passes"
+
+    @property
+    def needs_library(self) -> bool:
+        return bool(self.inlining or self.functions)
 
     @property
     def all_genes(self) -> Genes:
-        return self.genes + tuple(gene for tail in self.tails for gene in tail.genes)
+        masked = (gene for tail in self.tails for gene in tail.genes)
+        return (*self.genes, *masked, *" ".join(self.functions.values()).split())
+
+    @property
+    def stem(self) -> "Recipe":
+        """The part that acts on the module's IR as a whole."""
+        options = self.codegen_options
+        return Recipe(tuple(g for g in self.genes if g not in options), inlining=self.inlining)
+
+    def with_genes(self, genes: Iterable[str]) -> "Recipe":
+        return msgspec.structs.replace(self, genes=catalogue.normal(genes))
+
+    def with_inlining(self, inlining: Mapping[str, bool]) -> "Recipe":
+        return msgspec.structs.replace(self, inlining=dict(sorted(inlining.items())))
+
+    def with_tails(self, tails: Mapping[str, Genes]) -> "Recipe":
+        functions = {name: " ".join(tail) for name, tail in sorted(tails.items()) if tail}
+        return msgspec.structs.replace(self, functions=functions)
 
     @property
     def codegen_options(self) -> tuple[str, ...]:

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from grace.core.catalogue import Genes
-from grace.core.outcome import Outcome
-from grace.core.queries import Facts
+from grace.core.outcome import Failure, Outcome
+from grace.core.queries import DrawnGraph, Facts, FunctionSizes
 from grace.core.recipe import Recipe
 
 
@@ -74,12 +74,38 @@ class Evaluator(Protocol):
         """Return one outcome per trial, in the same order."""
 
 
+class Excerpt(NamedTuple):
+    """The `kept` functions of a program as the stem of `shelved` leaves it, after `change`.
+
+    The sequence of `change` puts the `inlined` functions into the kept ones.
+    """
+
+    shelved: Recipe
+    kept: tuple[str, ...]
+    inlined: tuple[str, ...]
+    change: Recipe
+
+
+class PartEvaluator(Evaluator, Protocol):
+    """An evaluator that also answers about parts of a program."""
+
+    def graph(self, program: Program, recipe: Recipe | None) -> DrawnGraph | Failure:
+        """The call graph after the recipe's stem, or with none before any pass."""
+
+    def size(self, program: Program, excerpts: Sequence[Excerpt]) -> list[FunctionSizes | Failure]:
+        """Return one answer per excerpt, in the same order."""
+
+
 @dataclass(frozen=True)
 class Stop:
-    """Ends a search at a `time.monotonic` deadline, or when one of the events is set."""
+    """Ends a search at a `time.monotonic` deadline, or when one of the events is set.
+
+    A trial that has begun may go on for `leeway_s` more, which spares its worker all that it holds.
+    """
 
     deadline: float = float("inf")
     events: tuple[Event, ...] = ()
+    leeway_s: float = 0
 
     @property
     def has_deadline(self) -> bool:
@@ -89,14 +115,14 @@ class Stop:
     def seconds_left(self) -> float | None:
         return max(self.deadline - time.monotonic(), 0) if self.has_deadline else None
 
-    def until(self, deadline: float) -> "Stop":
-        return Stop(deadline, self.events)
+    def until(self, deadline: float, leeway_s: float = 0) -> "Stop":
+        return Stop(deadline, self.events, leeway_s)
 
     def reached(self) -> bool:
         return time.monotonic() >= self.deadline or any(map(Event.is_set, self.events))
 
     def or_when(self, event: Event) -> "Stop":
-        return Stop(self.deadline, (*self.events, event))
+        return Stop(self.deadline, (*self.events, event), self.leeway_s)
 
 
 NEVER = Stop()

@@ -143,7 +143,10 @@ class Driver:
     def _examine(self, recipe: Recipe) -> bool:
         """Whether the recipe could ship, be it better than the baseline or not."""
         unit, estimate = self._unit, self._ledger.costs[recipe]
-        stop = Stop(min(self._stop.deadline, time.monotonic() + 4 * self._trial_seconds))
+        # Until one has been built, to end late is better than to lose the whole search.
+        is_last_chance = not self._errors and not self._stop.reached()
+        deadline = float("inf") if is_last_chance else self._stop.deadline
+        stop = Stop(min(deadline, time.monotonic() + 4 * self._trial_seconds))
         self._errors[recipe] = None
         try:
             cost = estimate if self._is_timed else unit.cost(recipe, stop)

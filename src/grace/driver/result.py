@@ -87,6 +87,8 @@ class Result:
         passes = pipeline.pipeline_text(recipe.genes, toolchain.major, lowering) if recipe else None
         form, cause = arguments.form_of(output), None if winner else self.cause
         by_id: Counter[str] = Counter(reason.id for reason in self.rejected.elements())
+        usage = unit.stack_usage(recipe) if winner and unit.stack_limit else None
+        deeper = usage.growth_over(unit.stack_usage(None)) if usage else {}
         return Tuned(
             input=unit.name,
             output=str(output) if written else None,
@@ -105,4 +107,6 @@ class Result:
             rejected={reason.label: count for reason, count in self.rejected.items()},
             rejected_ids=dict(by_id),
             reason=cause.id if cause else None,
+            stack_depth_growth=deeper,
+            stack_unknown=dict(usage.unknown) if usage else {},
         )

@@ -12,6 +12,7 @@ from grace.building.unit import Terms, Unit
 from grace.config import Settings
 from grace.core import arguments, catalogue
 from grace.core.errors import InputError
+from grace.core.queries import PLAIN
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.driver.driver import Driver
@@ -22,7 +23,7 @@ from grace.gates import significance
 from grace.gates.prototype import Testbed
 from grace.routes.route import Route
 from grace.stages.strategy import Strategy, for_a_link, shipped_coreset
-from grace.toolchain.probe import usable_genes
+from grace.toolchain.probe import refining_genes, usable_genes
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +58,16 @@ class Tuning:
         allowed = usable_genes(
             route.toolchain, objective.aim, settings.passes, route.is_whole_program
         )
-        allowed = tuple(filter(unit.builder.mandate.permits, allowed))
-        if form in arguments.IR_SUFFIXES:  # IR cannot carry an option to the code generator
-            allowed = tuple(g for g in allowed if catalogue.genes()[g].kind != "codegen")
+
+        def is_permitted(gene: str) -> bool:
+            # IR cannot carry an option to the code generator.
+            is_lost = form in arguments.IR_SUFFIXES and catalogue.genes()[gene].kind == "codegen"
+            return not is_lost and unit.builder.mandate.permits(gene)
+
+        allowed = tuple(filter(is_permitted, allowed))
+        sizes_parts = objective.sizes_parts and route.toolchain.runs_passes_in_process
+        triple = unit.program.facts.triple
+        refining = refining_genes(route.toolchain, settings.passes, triple) if sizes_parts else ()
         head = coreset[: settings.top or self._defaults.top]
         if route.is_whole_program:
             head = for_a_link(head, unit.standard)
@@ -72,6 +80,9 @@ class Tuning:
             refinements=self._refinements,
             seed=settings.seed,
             thorough=self._defaults.thorough,
+            sizes_parts=sizes_parts,
+            refining=tuple(filter(is_permitted, refining)),
+            conditions=unit.conditions if sizes_parts else PLAIN,
         )
 
     def search(

@@ -104,11 +104,12 @@ class Worker:
         suspects = 0  # queries to put one by one, since a death among them lost the others' answers
         while len(answers) < len(queries) and not stop.reached():
             start = len(answers)
-            request = Request(
-                source.digest, source.data, queries[start : start + 1 if suspects else None]
-            )
+            end = start + 1 if suspects or stop.leeway_s else None
+            request = Request(source.digest, source.data, queries[start:end])
             suspects = max(0, suspects - 1)
-            if failure := self._attempt(request, answers, stop):
+            if failure := self._attempt(
+                request, answers, stop.until(stop.deadline + stop.leeway_s)
+            ):
                 self.close()
                 if self._held_back and len(request.queries) > 1:
                     suspects = self._held_back + 1

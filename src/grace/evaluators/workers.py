@@ -5,10 +5,20 @@ from dataclasses import dataclass
 from typing import cast
 
 from grace.core import pipeline
+from grace.core.application import Application
 from grace.core.mandate import FREE, PINNING_PASS, Mandate
-from grace.core.outcome import Outcome
-from grace.core.queries import PLAIN, Conditions, Measure
-from grace.core.trial import NEVER, Stop, Trial
+from grace.core.outcome import Failure, Outcome
+from grace.core.queries import (
+    PLAIN,
+    Conditions,
+    DrawGraph,
+    DrawnGraph,
+    FunctionSizes,
+    Measure,
+    SizeExcerpt,
+)
+from grace.core.recipe import Recipe
+from grace.core.trial import NEVER, Excerpt, Program, Stop, Trial
 from grace.engine.engine import Engine
 
 
@@ -34,6 +44,25 @@ class WorkerEvaluator:
             questions.append((t.program.source, spelt[key]))
         return cast(list[Outcome], self.engine.ask(questions, self.stop))
 
+    def graph(self, program: Program, recipe: Recipe | None) -> DrawnGraph | Failure:
+        query = DrawGraph(self._application(program, recipe.stem) if recipe else None)
+        return cast(DrawnGraph | Failure, self.engine.ask([(program.source, query)], self.stop)[0])
+
+    def size(self, program: Program, excerpts: Sequence[Excerpt]) -> list[FunctionSizes | Failure]:
+        linked = self.conditions.linked
+        questions = [
+            (
+                program.source,
+                SizeExcerpt(self._application(program, base), kept, inlined, change, linked),
+            )
+            for base, kept, inlined, change in excerpts
+        ]
+        return cast(list[FunctionSizes | Failure], self.engine.ask(questions, self.stop))
+
+    def _application(self, program: Program, recipe: Recipe) -> Application:
+        major = self.engine.toolchain.major
+        return Application(recipe, major, program.facts.needs_lowering, self.mandate)
+
     def _query(self, trial: Trial) -> Measure:
         recipe, genes, toolchain = trial.recipe, trial.genes, self.engine.toolchain
         lowering = pipeline.lowering_text(genes, trial.program.facts.needs_lowering)
@@ -53,4 +82,5 @@ class WorkerEvaluator:
             conditions=self.conditions,
             in_process=self.for_training and is_legacy,
             tail_runs=recipe.tail_runs(toolchain.major),
+            application=self._application(trial.program, recipe) if recipe.needs_library else None,
         )

@@ -1,4 +1,6 @@
-"""No function's stack frame may grow by more than the limit."""
+"""No chain of calls may take more stack than the limit allows above the baseline's."""
+
+import logging
 
 from grace.building.unit import Unit
 from grace.core import reasons
@@ -6,9 +8,11 @@ from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
 from grace.core.trial import Stop
 
+log = logging.getLogger(__name__)
+
 
 def judge(unit: Unit, recipe: Recipe, stop: Stop) -> Reason | None:
-    if (limit := unit.stack_limit) is None:
+    if not (excess := unit.stack_limit and unit.stack_limit.excess(unit.stack_usage(recipe))):
         return None
-    most = max(unit.stack_growth(recipe).values(), default=0)
-    return reasons.STACK_GROWTH if most > limit else None
+    log.debug("%s: %s", unit.name, excess.detail)
+    return reasons.STACK_GROWTH

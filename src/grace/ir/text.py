@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from grace.core.calls import INDIRECT, Node
 from grace.ir.contract import checks_a_size
 
 _NAME = r'@("[^"]*"|[-\w$.]+)'
@@ -14,6 +15,15 @@ _DEBUG_CALL = re.compile(r"^  (?:tail )?call void @llvm\.dbg\.", re.MULTILINE)
 _DEFINITION = re.compile(rf"^define ([^@\n]*){_NAME}([^\n]*)\n(.*?)^}}", re.MULTILINE | re.DOTALL)
 _FUNCTION = re.compile(rf"^(define|declare) ([^@\n]*){_NAME}", re.MULTILINE)
 _VARIABLE = re.compile(rf"^{_NAME} = (\w+)", re.MULTILINE)
+_CALL = re.compile(
+    r'^  (?:%\S+ = )?(?:\w*tail )?(?:call|invoke) [^@"\n]*?([@%])("[^"]*"|[-\w$.]+)\(', re.MULTILINE
+)
+# What a function's text may refer to: an attribute group, metadata, a symbol or a named type.
+_TOKEN = re.compile(r'[#!]\d+|@"[^"]*"|@[-\w$.]+|%(?:"[^"]*"|(?:struct|class|union)[-\w$.]+)')
+_MEANING = re.compile(rf"^(?:attributes )?({_TOKEN.pattern}) = (.*)", re.MULTILINE)
+_HEADER = re.compile(rf"^(?:define|declare) (?:weak )?([^@\n]*{_NAME}.*?)(?: \{{)?$", re.MULTILINE)
+_NUMBERED = re.compile(r"[#!]\d+")
+_METADATA_DEPTH = 3
 _NOT_EXPORTED = frozenset({"private", "internal", "linkonce", "linkonce_odr", "appending"})
 _ELSEWHERE = frozenset({"declare", "external", "extern_weak", "available_externally"})
 
@@ -58,6 +68,44 @@ class Text:
             instructions = _count(body, with_debug)
             functions[_plain(name)] = Function(instructions, frozenset(words.split()), section)
         return functions
+
+    def call_graph(self) -> dict[str, Node]:
+        """Of the functions that the module emits. Intrinsics are no callees."""
+        mentions = Counter(re.findall(_NAME, self.text))
+        mentions.subtract(re.findall(rf"blockaddress\({_NAME}", self.text))
+        aliases = dict(re.findall(rf"^{_NAME} = [^@\n]* alias [^@\n]*{_NAME}", self.text, re.M))
+        bodies = {}
+        for words, name, _, body in _DEFINITION.findall(self.text):
+            calls = Counter(n if sign == "@" else INDIRECT for sign, n in _CALL.findall(body))
+            mentions.subtract(calls)
+            mentions[name] -= 1
+            if "available_externally" not in words:
+                bodies[name] = (_count(body, False), calls, not _NOT_EXPORTED & {*words.split()})
+        return {
+            _plain(name): Node(
+                length,
+                {_plain(aliases.get(c, c)): n for c, n in calls.items() if c[:5] != "llvm."},
+                is_exported or mentions[name] > 0,
+            )
+            for name, (length, calls, is_exported) in bodies.items()
+        }
+
+    def contents(self) -> dict[str, str]:
+        """Each function with all that it refers to, the same in whichever module it stands."""
+        meanings = dict(_MEANING.findall(self.text))
+        for header, name in _HEADER.findall(self.text):
+            meanings[f"@{name}"] = re.sub(r" %\d+(?=[,)])| personality .*", "", header)
+
+        @functools.cache
+        def spelt(token: str, depth: int = _METADATA_DEPTH) -> str:
+            meaning = meanings.get(token, "") if depth else ""
+            inner = _NUMBERED.sub(lambda found: spelt(found[0], depth - 1), meaning)
+            return f"{token * (token[0] in '@%')}<{hash(inner)}>"
+
+        return {
+            _plain(name): _TOKEN.sub(lambda found: spelt(found[0]), f"{words}@{name}{rest}{body}")
+            for words, name, rest, body in _DEFINITION.findall(self.text)
+        }
 
     @functools.cached_property
     def _linkages(self) -> dict[str, set[str]]:

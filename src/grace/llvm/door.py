@@ -16,7 +16,7 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
         (None, _P),
         """ContextDispose DisposeModule DisposeMessage DisposeErrorMessage
         DisposeMemoryBuffer DeleteFunction DisposeBinary DisposeSymbolIterator MoveToNextSymbol
-        DisposeSectionIterator DisposeTargetData DisposeTargetMachine""",
+        DisposeSectionIterator DisposeTargetData DisposeTargetMachine RemoveBasicBlockFromParent""",
     ),
     (
         (_P, _P),
@@ -28,12 +28,15 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
         GetReturnType GetCalledValue IsAConstant IsAConstantInt IsAFunction IsAInstruction
         IsABinaryOperator IsACastInst IsACallInst ObjectFileCopySymbolIterator
         ObjectFileCopySectionIterator CreateTargetDataLayout OrcDisposeLLJIT
-        OrcLLJITGetMainJITDylib""",
+        OrcLLJITGetMainJITDylib PrintModuleToString GetInstructionParent GetBasicBlockParent
+        GetPersonalityFn GetInitializer GetModuleDataLayout IsAInvokeInst IsAGlobalValue
+        IsAInlineAsm""",
     ),
     (
         (c_int, _P),
         """IsDeclaration GetLinkage GetInstructionOpcode GetNumOperands GetTypeKind
-        GetDiagInfoSeverity StripModuleDebugInfo IsNull IsGlobalConstant""",
+        GetDiagInfoSeverity StripModuleDebugInfo IsNull IsGlobalConstant HasPersonalityFn
+        IsStringAttribute""",
     ),
     (
         (
@@ -50,20 +53,28 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     (
         (None, _P, _P),
         """ReplaceAllUsesWith SetComdat SetInitializer SetModuleDataLayout
-        MoveToContainingSection""",
+        MoveToContainingSection AppendExistingBasicBlock SetPersonalityFn""",
     ),
     ((c_int, _P, _P), "ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd"),
     ((None, _P, c_int), "ContextSetDiscardValueNames SetLinkage SetFunctionCallConv"),
-    ((None, _P, c_char_p, c_size_t), "SetValueName2 SetSourceFileName"),
+    ((None, _P, c_char_p, c_size_t), "SetValueName2 SetSourceFileName SetModuleInlineAsm2"),
     ((_P, _P, POINTER(c_size_t)), "GetValueName2"),
     ((_P, _P, c_char_p, c_size_t), "GetModuleFlag"),
     ((_P, _P, c_char_p, _P), "AddFunction"),
     ((None, _P, c_char_p, c_char_p), "AddTargetDependentFunctionAttr"),
-    ((None, _P, c_char_p), "SetTarget"),
+    ((None, _P, c_char_p), "SetTarget SetSection SetDataLayout"),
+    ((_P, _P, c_char_p), "GetOrInsertComdat"),
+    ((_P, c_char_p, _P), "ModuleCreateWithNameInContext"),
+    ((c_ulonglong, _P, _P), "ABISizeOfType"),
+    ((_P, _P, c_uint, c_ulonglong), "CreateEnumAttribute"),
+    ((None, _P, c_uint, _P), "AddAttributeAtIndex"),
+    ((None, _P, c_uint, c_uint), "RemoveEnumAttributeAtIndex"),
+    ((c_uint, _P, c_uint), "GetAttributeCountAtIndex"),
+    ((None, _P, c_uint, _OUT), "GetAttributesAtIndex"),
     ((c_uint, c_char_p, c_size_t), "GetEnumAttributeKindForName"),
     ((_P, _P, c_uint, c_uint), "GetEnumAttributeAtIndex"),
     ((_P, _P, c_uint, c_char_p, c_uint), "GetStringAttributeAtIndex"),
-    ((_P, _P, POINTER(c_uint)), "GetStringAttributeValue"),
+    ((_P, _P, POINTER(c_uint)), "GetStringAttributeKind GetStringAttributeValue"),
     ((None, _P, DiagnosticHandler, _P), "ContextSetDiagnosticHandler"),
     ((_P, c_char_p, c_size_t, c_char_p), "CreateMemoryBufferWithMemoryRangeCopy"),
     ((c_int, _P, _P, _OUT, _OUT), "ParseIRInContext"),

@@ -1,6 +1,7 @@
 """Contexts and modules, as handles with one owner each."""
 
 import ctypes
+import functools
 from collections.abc import Iterator
 from ctypes import byref, c_size_t, c_uint, c_void_p
 from typing import Self
@@ -10,10 +11,15 @@ from grace.llvm.door import DiagnosticHandler, Library, Ref
 _SEVERITY_ERROR, _SEVERITY_WARNING = 0, 1
 _RETURN_STATUS = 2  # the verifier's other modes abort or print
 _FUNCTION_INDEX = 0xFFFFFFFF
+_INDIRECT_BRANCH = 4
 
 
 class Rejected(Exception):
-    """LLVM refused something and is still usable."""
+    """LLVM refused something and is still usable. The `culprits` are functions."""
+
+    def __init__(self, reason: str, culprits: tuple[str, ...] = ()) -> None:
+        super().__init__(reason)
+        self.culprits = culprits
 
 
 class Context:
@@ -76,7 +82,19 @@ class Module:
         self.llvm.DisposeModule(self.ref)
 
     def clone(self) -> "Module":
-        return Module(self.context, self.llvm.CloneModule(self.ref))
+        # LLVM's own copy leaves a table of labels pointing into the original, and passes then take
+        # the code behind those labels for dead.
+        if self._has_computed_goto:
+            return self.context.parse(self.bitcode())
+        copy = Module(self.context, self.llvm.CloneModule(self.ref))
+        copy._has_computed_goto = False
+        return copy
+
+    @functools.cached_property
+    def _has_computed_goto(self) -> bool:
+        blocks = (block for f in self.definitions() for block in self.walk("BasicBlock", f))
+        ends = map(self.llvm.GetBasicBlockTerminator, blocks)
+        return _INDIRECT_BRANCH in map(self.llvm.GetInstructionOpcode, ends)
 
     def verify(self) -> None:
         message = c_void_p()
@@ -87,6 +105,9 @@ class Module:
 
     def bitcode(self) -> bytes:
         return self.llvm.take_buffer(self.llvm.WriteBitcodeToMemoryBuffer(self.ref))
+
+    def text(self) -> str:
+        return self.llvm.take_message(self.llvm.PrintModuleToString(self.ref))
 
     @property
     def triple(self) -> str:
@@ -120,6 +141,18 @@ class Module:
     def users(self, value: Ref) -> Iterator[Ref]:
         return map(self.llvm.GetUser, self.walk("Use", value))
 
+    def function_of(self, instruction: Ref) -> Ref:
+        function: Ref = self.llvm.GetBasicBlockParent(self.llvm.GetInstructionParent(instruction))
+        return function
+
+    def functions_using(self, constant: Ref) -> Iterator[Ref]:
+        """Directly, or through a constant expression."""
+        for user in self.users(constant):
+            if self.llvm.IsAInstruction(user):
+                yield self.function_of(user)
+            elif not self.llvm.IsAGlobalValue(user):
+                yield from self.functions_using(user)
+
     def operands(self, value: Ref) -> list[Ref]:
         return [self.llvm.GetOperand(value, i) for i in range(self.llvm.GetNumOperands(value))]
 
@@ -131,9 +164,37 @@ class Module:
     def section(self, symbol: Ref) -> str:
         return str((self.llvm.GetSection(symbol) or b"").decode(errors="replace"))
 
+    def _attribute_kind(self, name: str) -> int:
+        return int(self.llvm.GetEnumAttributeKindForName(name.encode(), len(name)))
+
     def has_attribute(self, function: Ref, name: str) -> bool:
-        kind = self.llvm.GetEnumAttributeKindForName(name.encode(), len(name))
+        kind = self._attribute_kind(name)
         return bool(kind and self.llvm.GetEnumAttributeAtIndex(function, _FUNCTION_INDEX, kind))
+
+    def add_attribute(self, function: Ref, name: str) -> None:
+        attribute = self.llvm.CreateEnumAttribute(self.context.ref, self._attribute_kind(name), 0)
+        self.llvm.AddAttributeAtIndex(function, _FUNCTION_INDEX, attribute)
+
+    def remove_attribute(self, function: Ref, name: str) -> None:
+        self.llvm.RemoveEnumAttributeAtIndex(function, _FUNCTION_INDEX, self._attribute_kind(name))
+
+    def set_string_attribute(self, function: Ref, name: str, value: str) -> None:
+        self.llvm.AddTargetDependentFunctionAttr(function, name.encode(), value.encode())
+
+    def string_attributes(self, function: Ref) -> dict[str, str]:
+        llvm, length = self.llvm, c_uint()
+
+        def text(start: Ref | None) -> str:
+            return ctypes.string_at(start, length.value).decode(errors="replace") if start else ""
+
+        attributes = (c_void_p * llvm.GetAttributeCountAtIndex(function, _FUNCTION_INDEX))()
+        llvm.GetAttributesAtIndex(function, _FUNCTION_INDEX, attributes)
+        return {
+            text(llvm.GetStringAttributeKind(attribute, byref(length))): text(
+                llvm.GetStringAttributeValue(attribute, byref(length))
+            )
+            for attribute in filter(llvm.IsStringAttribute, attributes)
+        }
 
     def string_attribute(self, function: Ref, name: bytes) -> bytes:
         attribute = self.llvm.GetStringAttributeAtIndex(function, _FUNCTION_INDEX, name, len(name))

@@ -1,12 +1,14 @@
-"""The symbols of an object file that is not ELF."""
+"""The symbols of an object file, where it may not be ELF."""
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable
 from ctypes import byref, c_void_p
 from typing import NamedTuple
 
 from grace.llvm.door import Library, Ref
 from grace.llvm.module import Rejected
+from grace.toolchain.elf import Elf, is_elf
 
 
 class Symbols(NamedTuple):
@@ -29,6 +31,14 @@ def read_symbols(llvm: Library, data: bytes) -> Symbols:
             llvm.DisposeBinary(binary)
     finally:
         llvm.DisposeMemoryBuffer(buffer)
+
+
+def function_sizes(llvm: Library, data: bytes, names: Iterable[str], triple: str) -> dict[str, int]:
+    """Of an object of any format, by the names that the functions have in IR."""
+    elf_sizes = {symbol.name: symbol.size for symbol in Elf(data).symbols} if is_elf(data) else {}
+    sizes = elf_sizes or read_symbols(llvm, data).sizes
+    prefix = "_" if "-apple-" in triple else ""  # Mach-O puts it before every name
+    return {name: sizes.get(prefix + name, 0) for name in names}
 
 
 def _symbols(llvm: Library, binary: Ref) -> Symbols:

@@ -85,6 +85,8 @@ class Objective(abc.ABC):
     counts_instructions: ClassVar[bool] = False
     # Its meter can give each function's cost.
     prices_functions: ClassVar[bool] = False
+    # Its cost is about the sum of the functions' bytes, which excerpts of the module can give.
+    sizes_parts: ClassVar[bool] = False
     # Its costs depend on the setting `mcpu`.
     models_processor: ClassVar[bool] = False
 

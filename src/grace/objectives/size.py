@@ -7,14 +7,15 @@ from grace.core.commands import execute
 from grace.core.outline import Bounds, Breach, Outline, is_helper
 from grace.core.queries import Conditions, Measure
 from grace.ir.contract import generate_all_but, internalise_all_but
+from grace.ir.sizing import frames_as_warnings
 from grace.ir.text import Text
 from grace.llvm.door import Library
 from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context, Module, Rejected
-from grace.llvm.symbols import read_symbols
+from grace.llvm.symbols import function_sizes, read_symbols
 from grace.objectives.memo import Memo
 from grace.objectives.objective import Meter, Objective, Reading, Shipment, Untuned
-from grace.toolchain.elf import Elf, is_elf
+from grace.toolchain.elf import is_elf
 from grace.toolchain.model import Toolchain
 from grace.toolchain.objects import object_size
 from grace.toolchain.outlining import elf_outline
@@ -45,11 +46,8 @@ class SizeMeter(Meter):
                 self._memo.cost(question, lambda: self._size(generate(), query.conditions))
             )
         data = generate()
-        sizes = _symbol_sizes(module.llvm, data)
-        # Mach-O puts an underscore before every name.
-        prefix = "_" if "-apple-" in module.triple else ""
         names = map(module.name, module.definitions())
-        functions = {name: sizes.get(prefix + name, 0) for name in names}
+        functions = function_sizes(module.llvm, data, names, module.triple)
         return Reading(self._size(data, query.conditions), functions)
 
     def _hold_to_bounds(self, data: bytes, query: Measure, root: Module) -> None:
@@ -97,6 +95,8 @@ class Size(Objective):
     tools = ("llvm-size",)
     measures_object = True
     prices_functions = True
+    sizes_parts = True
+    default_refine = "append,inlining,options,functions"
     trial_overhead = 1.5
 
     def coreset_name(self, triple: str, major: int | None) -> str:
@@ -111,12 +111,6 @@ class Size(Objective):
         from grace.toolchain.image import Sections  # its import would slow every compile
 
         return Sections(data).surviving_bytes(shipment.needed)
-
-
-def _symbol_sizes(llvm: Library, data: bytes) -> dict[str, int]:
-    if is_elf(data):
-        return {symbol.name: symbol.size for symbol in Elf(data).symbols}
-    return read_symbols(llvm, data).sizes
 
 
 def _outline(llvm: Library, data: bytes, bounds: Bounds) -> Outline:
@@ -151,11 +145,10 @@ def _generate(
                 _check_dead_code(context.parse(bitcode), live, conditions.bounds)
         if not (limit := conditions.stack):
             return emit_object(copy)
-        for function in copy.definitions():
-            most = stack.former_size(copy.name(function), limit.frames) + limit.growth
-            llvm.AddTargetDependentFunctionAttr(function, b"warn-stack-size", b"%d" % most)
+        graph = Text(copy.text()).call_graph()
+        frames_as_warnings(copy)
         data = emit_object(copy)
-        for warning in context.warnings:
-            if "stack frame size" in warning:
-                raise Rejected(warning.partition(": ")[2])
+        frames = stack.frames_in("\n".join(context.warnings))
+        if excess := limit.excess(stack.Usage(graph, frames)):
+            raise Rejected(*excess)
         return data

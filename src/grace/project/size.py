@@ -8,9 +8,9 @@ from pathlib import Path
 from grace.building.builder import Builder
 from grace.building.unit import Terms
 from grace.cc.session import Served
-from grace.core import stack
 from grace.core.errors import CommandFailed, InputError
 from grace.core.recipe import Candidate
+from grace.core.stack import Usage
 from grace.lock import Key, LockEntry
 from grace.project import prelink
 from grace.project.campaign import Campaign, Harvest
@@ -99,9 +99,8 @@ class _SizeCampaign:
         terms_of = {link.key: replace(terms, plain=link.output.read_bytes()) for link in links}
         compiles: list[LockEntry] = []
         link = links[0]
-        # A change to the compiles reaches every image, and moves inlining enough to move frames.
-        is_alone = len(links) == 1 and (campaign.gauge or len(campaign.build.links) == 1)
-        if is_alone and stack.limit(terms.max_stack_growth, link.key.target) is None:
+        # A change to the compiles reaches every image.
+        if len(links) == 1 and (campaign.gauge or len(campaign.build.links) == 1):
             compiles, terms_of[link.key] = self._defer_to(link, terms_of[link.key])
         self._tune(links, terms_of, self._deadline(1), compiles)
 
@@ -122,8 +121,8 @@ class _SizeCampaign:
         except (CommandFailed, OSError):  # the search will meet the same fault, and report it
             return [], terms
         compiles = prelink.defer(campaign.build, self._judge.kept, links_alike)
-        frames = builder.frames(None)
-        return compiles, replace(terms, evidence=own, frames=frames, is_deferred=bool(compiles))
+        usage = Usage(builder.call_graph(None), builder.frames(None))
+        return compiles, replace(terms, evidence=own, stack=usage, is_deferred=bool(compiles))
 
     def _tune(
         self,

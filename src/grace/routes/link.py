@@ -85,7 +85,10 @@ class LinkRoute(Route):
 
     def report_flags(self, stem: str) -> list[str]:
         files = (f"--lto-obj-path={stem}.code", f"-Map={stem}.map", f"--why-extract={stem}.why")
-        return _to_linker(*files, "--cref", "--no-demangle")
+        return _to_linker(*files, "--cref", "--no-demangle", "--save-temps=precodegen")
+
+    def own_module(self, stem: str) -> str | None:
+        return f"{stem}.0.5.precodegen.bc"
 
     def reports(self, stem: str, *, is_tuned: bool) -> tuple[str, Linkage | None]:
         from grace.toolchain.linkages import reported_linkage

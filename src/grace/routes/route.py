@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from grace.routes.step import Step
     from grace.toolchain.model import Toolchain
 
+_PIECE = 30_000  # characters
+
 
 class Route(abc.ABC):
     """One step, and the stock commands that carry a recipe out on it."""
@@ -112,6 +114,10 @@ class Route(abc.ABC):
         """What makes a link keep its code and explain itself, in files named after `stem`."""
         return []
 
+    def own_module(self, stem: str) -> str | None:
+        """Where a command that reported as `stem` left its IR after the passes, if it did."""
+        return None
+
     def reports(self, stem: str, *, is_tuned: bool) -> tuple[str, Linkage | None]:
         """The object that a command wrote as `stem`, or else generated on the way to it."""
         return stem, None
@@ -123,7 +129,12 @@ class Route(abc.ABC):
     def optimise(
         self, recipe: Recipe, needs_lowering: bool, module: str, output: str, mandate: Mandate
     ) -> list[Command]:
-        """The runs of `opt` from the IR file `module` to the IR file `output`."""
+        """The commands from the IR file `module` to the IR file `output`.
+
+        They may read the file that `decisions` gives.
+        """
+        if recipe.needs_library:
+            return self._applying(module, output)
         runs = mandate.applied_to(recipe.opt_runs(self.toolchain.major, needs_lowering))
         files = [module, *(f"{output}.{n}.bc" for n in range(1, len(runs))), output]
         # The order of uses sways code generation, and the search measured it as bitcode resets it.
@@ -131,6 +142,30 @@ class Route(abc.ABC):
         runs[-1].append("-S" if is_text else "-preserve-bc-uselistorder=false")
         opt = self.toolchain.tool("opt")
         return [[opt, *flags, files[n], "-o", files[n + 1]] for n, flags in enumerate(runs)]
+
+    def decisions(
+        self, recipe: Recipe, needs_lowering: bool, output: str, mandate: Mandate
+    ) -> dict[str, bytes]:
+        """The file, if any, that the commands of `optimise` read: its path and its content."""
+        import msgspec
+
+        from grace.core.application import Application
+
+        application = Application(recipe, self.toolchain.major, needs_lowering, mandate)
+        return {f"{output}.json": msgspec.json.encode(application)} if recipe.needs_library else {}
+
+    def _applying(self, module: str, output: str) -> list[Command]:
+        from grace.core.commands import python_command
+        from grace.core.errors import CommandFailed
+
+        if not self.toolchain.runs_passes_in_process:
+            raise CommandFailed("this recipe needs a toolchain with a shared libLLVM")
+        apply = [*python_command("grace.worker.apply"), str(self.toolchain.library)]
+        apply += [f"{output}.json", module]
+        if arguments.suffix(output) != ".ll":
+            return [[*apply, output]]
+        to_text = [self.toolchain.tool("opt"), "-S", f"{output}.1.bc", "-o", output]
+        return [[*apply, f"{output}.1.bc"], to_text]
 
     @abc.abstractmethod
     def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> Command:
@@ -164,11 +199,13 @@ class Route(abc.ABC):
         if recipe is None:
             return [self.plain(output, form)]
         commands, module = self.extract(f"{output}.0")
-        if form in arguments.IR_SUFFIXES:
-            return commands + self.optimise(recipe, needs_lowering, module, output, mandate)
-        tuned = f"{output}.bc"
+        tuned = output if form in arguments.IR_SUFFIXES else f"{output}.bc"
+        for path, content in self.decisions(recipe, needs_lowering, tuned, mandate).items():
+            commands += _writing(path, content.decode())
         commands += self.optimise(recipe, needs_lowering, module, tuned, mandate)
-        return [*commands, self.generate(recipe, tuned, output, form)]
+        return (
+            commands if tuned == output else [*commands, self.generate(recipe, tuned, output, form)]
+        )
 
     def _from_anywhere(self, command: Command) -> Command:
         directory = self.step.directory
@@ -177,3 +214,12 @@ class Route(abc.ABC):
     def name_for(self, output: os.PathLike[str]) -> str:
         """How a tool that runs in the step's folder must name `output`."""
         return os.path.join(os.getcwd() if self.step.directory else "", output)
+
+
+def _writing(path: str, text: str) -> list[Command]:
+    """In pieces, since the system limits the length of an argument."""
+    pieces = (text[at : at + _PIECE] for at in range(0, len(text), _PIECE))
+    return [
+        ["sh", "-c", f'printf %s "$0" {">>" if number else ">"} "$1"', piece, path]
+        for number, piece in enumerate(pieces)
+    ]

@@ -20,6 +20,9 @@ _STAGES = {
     "append.AppendGreedily": ("append",),
     "genetic.BreedWidely": ("ga",),
     "leaders.BreedLeaders": ("ga", "append"),
+    "inlining.DecideInlining": ("inlining",),
+    "options.ChooseOptions": ("options",),
+    "tails.ClimbByFunction": ("functions",),
     "functions.ChoosePerFunction": ("functions",),
 }
 REFINEMENTS = tuple(dict.fromkeys(name for names in _STAGES.values() for name in names))

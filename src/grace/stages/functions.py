@@ -1,6 +1,7 @@
-"""The per-function choice: one interprocedural stem, then each function's own best tail.
+"""The per-function choice by whole trials: one stem, then the best of a few masked tails for each.
 
-A tail holds only function passes, so one trial of it prices it for every function at once.
+A tail holds only function passes, so one trial of it prices it for every function at once. This
+serves where no excerpt can be sized: other objectives than size, and toolchains with no libLLVM.
 """
 
 import sys
@@ -66,20 +67,23 @@ class ChoosePerFunction(Stage):
         remaining, strategy = self.ledger.remaining, self.strategy
         is_affordable = remaining is None or remaining >= _LEAST_EVALUATIONS
         can_mask = strategy.major != catalogue.LEGACY_MAJOR
-        return strategy.objective.prices_functions and can_mask and is_affordable
+        is_needed = strategy.objective.prices_functions and not strategy.sizes_parts
+        return is_needed and can_mask and is_affordable
 
-    def run(self, winner: Recipe | None) -> Recipe | None:
-        if not self.ledger.costs:
-            return None
+    def run(self, winner: Recipe | None) -> None:
+        self._choice: dict[str, Genes] | None = None
         self._stem, self._own = split(winner.genes if winner else self.ledger.best_sequences()[0])
         self._tables: dict[Genes, Costs] = {}
         self._measure([self._own])
         if self._own not in self._tables or not _can_mask(self._tables[self._own]):
-            return None
+            return
         tails = self._borrowed_tails()
         self._measure([tail for tail in dict.fromkeys(tails) if tail != self._own])
-        choice = self._breed({self._own, *tails})
-        return _recipe(self._stem, choice, self._tables[self._own])
+        self._choice = self._breed({self._own, *tails})
+
+    def conclude(self) -> None:
+        if self._choice is not None:
+            self.ledger.measure([_recipe(self._stem, self._choice, self._tables[self._own])])
 
     def _measure(self, tails: Sequence[Genes]) -> None:
         whole = {Recipe(normal(self._stem + tail)): tail for tail in tails}

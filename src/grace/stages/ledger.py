@@ -3,12 +3,32 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import cast
 
 from grace.core.catalogue import Genes
-from grace.core.outcome import Disqualified, Measured, Outcome, Outpaced, Skipped, reason_for
+from grace.core.outcome import (
+    Disqualified,
+    Failure,
+    Invalid,
+    Measured,
+    Outcome,
+    Outpaced,
+    Skipped,
+    reason_for,
+)
+from grace.core.queries import DrawnGraph, FunctionSize, FunctionSizes
 from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
-from grace.core.trial import NEVER, Evaluator, Program, Stop, Trial, branch_points
+from grace.core.trial import (
+    NEVER,
+    Evaluator,
+    Excerpt,
+    PartEvaluator,
+    Program,
+    Stop,
+    Trial,
+    branch_points,
+)
 
 _RACED_AT_ONCE = 16
 
@@ -16,11 +36,15 @@ log = logging.getLogger(__name__)
 
 
 class Ledger:
-    """`evaluator_until` gives an evaluator that heeds a stop. `rejected` has the disqualified."""
+    """`evaluator_until` gives an evaluator that heeds a stop. `rejected` has the disqualified.
+
+    `culprits` has the functions to blame for each recipe that failed, as far as they are known.
+    """
 
     def __init__(self, evaluator_until: Callable[[Stop], Evaluator], program: Program) -> None:
         self.program = program
         self.costs: dict[Recipe, int] = {}
+        self.culprits: dict[Recipe, tuple[str, ...]] = {}
         self.evaluations = 0
         self.failures = 0
         self.rejected: Counter[Reason] = Counter()
@@ -66,6 +90,36 @@ class Ledger:
     def measure_by_function(self, recipes: Sequence[Recipe]) -> dict[Recipe, Measured]:
         return self._run(self._trials(recipes, per_function=True))
 
+    def graph(self, recipe: Recipe | None) -> DrawnGraph | None:
+        """The call graph after the recipe's stem, or with none before any pass."""
+        if isinstance(answer := self._part_evaluator().graph(self.program, recipe), DrawnGraph):
+            return answer
+        self._note_failure(answer)
+        return None
+
+    def size(self, excerpts: Sequence[Excerpt]) -> list[dict[str, FunctionSize]]:
+        """Each excerpt counts as an evaluation. One that fails has no sizes."""
+        found = []
+        for answer in self._part_evaluator().size(self.program, excerpts):
+            self.evaluations += not isinstance(answer, Skipped)
+            found.append(answer.functions if isinstance(answer, FunctionSizes) else {})
+            if not isinstance(answer, FunctionSizes):
+                self._note_failure(answer)
+        return found
+
+    def _part_evaluator(self) -> PartEvaluator:
+        return cast(PartEvaluator, self._evaluator_until(self._stop))
+
+    def _note_failure(self, failure: Failure) -> None:
+        if isinstance(failure, Skipped):
+            self._was_refused = True
+        else:
+            self.failures += 1
+            log.debug("%s: a part of it: %s", self.program.source.name, failure.reason)
+
+    def best(self) -> Recipe:
+        return self.ranking()[0]
+
     def ranking(self) -> list[Recipe]:
         """Best first; of equals, the shorter, then the one that was tried first."""
         return sorted(self.costs, key=lambda r: (self.costs[r], len(r.genes)))
@@ -101,6 +155,7 @@ class Ledger:
         if isinstance(outcome, Measured | Outpaced):
             return
         self.failures += 1
+        self.culprits[recipe] = outcome.culprits if isinstance(outcome, Invalid) else ()
         name = self.program.source.name
         if isinstance(outcome, Disqualified):
             self.rejected[outcome.reason] += 1

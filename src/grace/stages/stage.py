@@ -16,8 +16,10 @@ class Stage(abc.ABC):
     claim: ClassVar[float] = 0
     # It starts from the best recipe as shipped, so the ranking is confirmed before it runs.
     needs_winner: ClassVar[bool] = False
-    # It returns a recipe to measure once its own time is up, so a trial is held back for that.
+    # It has recipes to measure once its own time is up, so a trial is held back for `conclude`.
     concludes: ClassVar[bool] = False
+    # Its claim holds against the coreset too, which on a large module would take all the time.
+    precedes_coreset: ClassVar[bool] = False
 
     def __init__(self, ledger: Ledger, strategy: Strategy, rng: random.Random) -> None:
         self.ledger = ledger
@@ -29,5 +31,8 @@ class Stage(abc.ABC):
         return not self.strategy.objective.is_timed
 
     @abc.abstractmethod
-    def run(self, winner: Recipe | None) -> Recipe | None:
+    def run(self, winner: Recipe | None) -> None:
         """Measure recipes until the ledger is `stopped`, or nothing is left to try."""
+
+    def conclude(self) -> None:  # noqa: B027
+        """Measure what `run` has led to."""

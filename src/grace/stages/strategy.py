@@ -7,12 +7,37 @@ from dataclasses import dataclass
 
 from grace.core import catalogue, pipeline
 from grace.core.catalogue import Genes
+from grace.core.outline import is_helper
+from grace.core.queries import PLAIN, Conditions, FunctionSize
 from grace.coreset import shipped
 from grace.objectives.objective import Objective
 
 _LINK_OPTION_SETS = 6
 # A pass such as lowerinvoke shrinks nothing until what it has made dead is swept away.
 _SWEEP = ("simplifycfg", "globaldce")
+_SEED_TAILS = (
+    "attribute<frame-pointer>",
+    "attribute<optsize> function-simplification<O2> attribute<minsize>",
+    "-jump-threading-threshold=6 reg2mem function-simplification<Oz>",
+    "attribute<optsize>",
+    "loop-reduce instcombine",
+    "break-crit-edges sink",
+    "attribute<optsize> loop-rotate attribute<minsize> instcombine simplifycfg",
+    "attribute<no-jump-tables>",
+    "attribute<tune-znver2>",
+    "attribute<tune-sifive-7>",
+    "function-simplification<O1>",
+    "loop-rotate licm indvars instcombine simplifycfg",
+    "reg2mem gvn-sink gvn-hoist sroa simplifycfg",
+    "lowerswitch function-simplification<Oz>",
+    "-unroll-threshold=50 function-simplification<Oz>",
+    "simplifycfg<bonus-inst-threshold=4;switch-range-to-icmp;no-keep-loops>",
+    "correlated-propagation gvn",
+    "attribute<optsize> simplifycfg jump-threading attribute<minsize>",
+    "-unroll-threshold=150 loop-rotate loop-unroll-full sroa instcombine simplifycfg",
+    "reg2mem sroa",
+    "attribute<optsize> function-simplification<O2>",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +45,8 @@ class Strategy:
     """A motif is a gene, or a short run of them, that a stage may put into a sequence.
 
     `standard` is the sequence closest to the baseline. A search that is not `thorough` is one that
-    a build waits for.
+    a build waits for. One that `sizes_parts` has a `PartEvaluator`, may use the `refining` genes
+    too, and keeps each part within the `conditions`.
     """
 
     objective: Objective
@@ -31,6 +57,9 @@ class Strategy:
     refinements: frozenset[str]
     seed: int = 0
     thorough: bool = True
+    sizes_parts: bool = False
+    refining: Genes = ()
+    conditions: Conditions = PLAIN
 
     @functools.cached_property
     def common_motifs(self) -> list[Genes]:
@@ -57,6 +86,31 @@ class Strategy:
     @property
     def motifs(self) -> list[Genes]:
         return [*self.common_motifs, *self.rare_motifs, *self.swept_motifs]
+
+    @functools.cached_property
+    def seed_tails(self) -> list[Genes]:
+        """What every function tries first."""
+        allowed = {*self.allowed, *self.refining}
+        return [tail for text in _SEED_TAILS if allowed.issuperset(tail := tuple(text.split()))]
+
+    @property
+    def tail_motifs(self) -> list[Genes]:
+        known = catalogue.genes()
+        singles = (known[name] for name in (*self.allowed, *self.refining))
+        steps = [(gene.name,) for gene in singles if gene.is_function_local or gene.is_attribute]
+        return [*self.seed_tails, *steps]
+
+    def tolerates(self, before: FunctionSize, after: FunctionSize) -> bool:
+        """Whether a change to some functions stands a chance with the gates."""
+        bounds, stack = self.conditions.bounds, self.conditions.stack
+        if stack and after.frame - before.frame > stack.growth // 2:
+            return False
+        if not bounds or before.imports == after.imports:
+            return True
+        lost = {*before.imports} - {*after.imports} if bounds.keeps_imports else ()
+        return all(map(is_helper, lost)) and all(
+            map(bounds.allows, {*after.imports} - {*before.imports})
+        )
 
 
 def shipped_coreset(objective: Objective, triple: str, major: int | None) -> list[Genes]:

@@ -13,7 +13,7 @@ SYMBOL_TABLE, RELA, NO_BITS, REL, DYNAMIC_SYMBOLS = 2, 4, 8, 9, 11
 LOCAL, WEAK = 0, 2
 OBJECT, FUNCTION, SECTION, FILE = 1, 2, 3, 4
 UNDEFINED = 0
-_RELOCATABLE, _MIPS = 1, 8
+_RELOCATABLE, _MIPS, _GROUP_TABLE = 1, 8, 17
 _FIRST_RESERVED, _EXTENDED, _EXTENDED_INDICES = 0xFF00, 0xFFFF, 18
 
 
@@ -56,35 +56,35 @@ def is_elf(data: bytes) -> bool:
 class Elf:
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self._order = "<" if data[5] == 1 else ">"
+        self.order = "<" if data[5] == 1 else ">"
         self._is_wide = data[4] == 2
         self._word = "Q" if self._is_wide else "I"
         self.word_size = 8 if self._is_wide else 4
-        kind, self.machine = struct.unpack_from(f"{self._order}16xHH", data)
+        kind, self.machine = struct.unpack_from(f"{self.order}16xHH", data)
         self.is_linked = kind != _RELOCATABLE
 
     def _string(self, at: int) -> str:
         return self.data[at : self.data.index(0, at)].decode(errors="replace")
 
     def _rows(self, layout: str, section: Section) -> Iterator[tuple[int, ...]]:
-        return struct.iter_unpack(self._order + layout, self.contents(section))
+        return struct.iter_unpack(self.order + layout, self.contents(section))
 
     def contents(self, section: Section) -> bytes:
         end = section.start + section.size
         return b"" if section.kind == NO_BITS else self.data[section.start : end]
 
     def word_at(self, section: Section, offset: int) -> int:
-        layout = self._order + self._word
+        layout = self.order + self._word
         return int(struct.unpack_from(layout, self.data, section.start + offset)[0])
 
     @functools.cached_property
     def sections(self) -> list[Section]:
         # e_entry, e_phoff, e_shoff, then past e_flags and three halves to the table's shape.
-        header = f"{self._order}24x3{self._word}10x3H"
+        header = f"{self.order}24x3{self._word}10x3H"
         *_, table, stride, count, names = struct.unpack_from(header, self.data)
         if not table:
             return []
-        row = struct.Struct(f"{self._order}2I4{self._word}2I")
+        row = struct.Struct(f"{self.order}2I4{self._word}2I")
         first = row.unpack_from(self.data, table)  # it holds what is too large for the header
         rows = [row.unpack_from(self.data, table + n * stride) for n in range(count or first[5])]
         strings = rows[first[6] if names == _EXTENDED else names][4]
@@ -109,11 +109,18 @@ class Elf:
             symbols.append(Symbol(name, value, size, info >> 4, info & 15, other & 3, index))
         return symbols
 
+    def groups(self) -> Iterator[tuple[str, list[int]]]:
+        """Each section group's name, and the indices of its sections."""
+        for section in self.sections:
+            if section.kind == _GROUP_TABLE:
+                _, *members = (index for (index,) in self._rows("I", section))
+                yield self.symbols[section.info].name, members
+
     def relocation_tables(self) -> Iterator[Section]:
         return (section for section in self.sections if section.kind in (REL, RELA))
 
     def relocations(self, table: Section) -> Iterator[Relocation]:
-        is_swapped = (self.machine, self._is_wide, self._order) == (_MIPS, True, "<")
+        is_swapped = (self.machine, self._is_wide, self.order) == (_MIPS, True, "<")
         bits = 32 if self._is_wide else 8
         layout = 2 * self._word + (self._word.lower() if table.kind == RELA else "")
         for offset, info, *addend in self._rows(layout, table):

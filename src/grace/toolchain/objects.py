@@ -1,6 +1,7 @@
 """Reads object files: `text + data` as `llvm-size` counts them, and digests of their bytes."""
 
 import hashlib
+import itertools
 from collections.abc import Iterator
 
 from grace.core.commands import run_tool
@@ -9,22 +10,34 @@ from grace.toolchain import elf
 from grace.toolchain.elf import Elf, Section, is_elf
 
 _COLUMNS = ("text", "data", "__TEXT", "__DATA")  # Mach-O's are named after its segments
+_RISCV, _RISCV_CALLS, _RISCV_RELAX = 243, (18, 19), 51
 _COFF_MACHINES = (b"\x64\x86", b"\x4c\x01", b"\x64\xaa", b"\xc4\x01")
 
 
 def object_size(data: bytes, llvm_size: str, *, linked: bool = False) -> int:
     """Of an object, an executable or an archive.
 
-    `linked` leaves out an object's .ARM.exidx, most of which the linker merges away.
+    `linked` leaves out an object's .ARM.exidx, most of which the linker merges away, and what it
+    will cut from calls.
     """
     # Starting llvm-size takes longer than most trials, so ELF is read here.
     if is_elf(data):
-        return sum(s.size for s in _counted_sections(data, elf.LINK_ORDER if linked else 0))
+        size = sum(s.size for s in _counted_sections(data, elf.LINK_ORDER if linked else 0))
+        tables = (file := Elf(data)).relocation_tables()
+        return size - sum(relaxed_bytes(file, table) for table in tables if linked)
     with scratch_folder() as scratch:
         (scratch / "object").write_bytes(data)
         header, *rows = run_tool([llvm_size, scratch / "object"]).splitlines() or [""]
     cells = (cell for row in rows for cell in zip(header.split(), row.split(), strict=False))
     return sum(int(value) for column, value in cells if column in _COLUMNS)
+
+
+def relaxed_bytes(file: Elf, table: Section) -> int:
+    """A call on RISC-V takes two instructions, of which the linker keeps one if it can reach."""
+    if file.machine != _RISCV:
+        return 0
+    rows = itertools.pairwise(relocation.kind for relocation in file.relocations(table))
+    return 4 * sum(kind in _RISCV_CALLS and following == _RISCV_RELAX for kind, following in rows)
 
 
 def code_digest(data: bytes) -> str:

@@ -17,6 +17,15 @@ def usable_genes(
     return _accepted(toolchain, listed) if toolchain.is_unknown else listed
 
 
+@functools.cache
+def refining_genes(toolchain: Toolchain, tier: Tier, triple: str) -> Genes:
+    listed = catalogue.refining(toolchain.major, tier, triple)
+    if not toolchain.is_unknown:
+        return listed
+    options = tuple(gene for gene in listed if gene[0] == "-")
+    return _accepted(toolchain, options) + tuple(gene for gene in listed if gene not in options)
+
+
 def _accepted(toolchain: Toolchain, genes: Genes) -> Genes:
     """Halves what `opt` refuses, since it refuses few."""
     flags = [gene for gene in genes if gene[0] == "-"]

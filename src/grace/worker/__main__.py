@@ -44,6 +44,12 @@ def answer(loaded: Loaded | Plain, query: queries.Query) -> queries.Answer | Lat
     match query:
         case queries.Measure():
             return loaded.measure(query)
+        case queries.DrawGraph():
+            assert isinstance(loaded, Loaded)
+            return loaded.graph(query)
+        case queries.SizeExcerpt():
+            assert isinstance(loaded, Loaded)
+            return loaded.stems.sizes(query)
         case queries.Audit():
             return loaded.audit(query)
         case queries.Survey():
@@ -101,7 +107,9 @@ def _attempt(find: Callable[[], T]) -> T | Invalid | Crashed:
         return find()
     except ToolCrashed as error:
         return Crashed(str(error))
-    except (Rejected, CommandFailed) as error:
+    except Rejected as error:
+        return Invalid(str(error), error.culprits)
+    except CommandFailed as error:
         return Invalid(str(error))
 
 

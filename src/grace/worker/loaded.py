@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterator
 
 from grace import objectives
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Audit, Facts, Measure, Placement
+from grace.core.queries import Audit, DrawGraph, DrawnGraph, Facts, Measure, Placement
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.ir.contract import Contract, is_fortified
 from grace.ir.counting import instruction_count
 from grace.ir.features import autophase
+from grace.ir.inlining import Callees
 from grace.ir.placement import placement_of
+from grace.ir.text import Text
 from grace.llvm.door import Library
 from grace.llvm.machine import infer_data_layout, lighten, run_passes
 from grace.llvm.module import Context, Module
 from grace.objectives.objective import Meter
+from grace.worker.stems import Stems
 
 # A context keeps the constants of every copy that it has held, so it is replaced once the copies
 # add up to this many bytes of input.
@@ -38,8 +41,13 @@ class Loaded:
         self._copies = 0
         # The results of the last trial's stages. Trials come sorted, so no others are of use.
         self._path: list[tuple[tuple[tuple[str, ...], str], Module]] = []
+        self.stems = Stems(llvm, lambda: self.root.bitcode())
 
     def close(self) -> None:
+        self.stems.close()
+        self._close_copies()
+
+    def _close_copies(self) -> None:
         if self._root:
             self._root.context.close()
         self._root, self._path, self._copies = None, [], 0
@@ -84,12 +92,22 @@ class Loaded:
     def placement(self) -> Placement:
         return placement_of(self.root)
 
+    def graph(self, query: DrawGraph) -> DrawnGraph:
+        if query.application:
+            return self.stems.graph(query.application)
+        root, callees = self.root, Callees(self.root)
+        closed = (root.name(f) for f in root.definitions() if not callees.is_open(f))
+        return DrawnGraph(Text(root.text()).call_graph(), frozenset(closed))
+
     def measure(self, query: Measure) -> Measured | Later:
         keeps_debug = query.conditions.counts_debug
         if self._copies * len(self.data) > _BYTES_PER_CONTEXT or keeps_debug != self._keeps_debug:
-            self.close()
+            self._close_copies()
             self._keeps_debug = keeps_debug
         contract = self._contract(query.objective)
+        if query.application:
+            with self.stems.applied(query.application) as module:
+                return self._cost(module, contract, query)
         self._llvm.set_options(query.opt_options)
         if query.exact:
             with self.fresh() as module:

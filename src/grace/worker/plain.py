@@ -101,6 +101,8 @@ class Plain:
             return Measured(count, features=autophase(module) if query.conditions.features else ())
 
     def measure(self, query: Measure) -> Measured:
+        if query.application:
+            raise Rejected("this recipe needs a toolchain with a shared libLLVM")
         if query.in_process:
             return self._count_in_process(query)
         text = self._after(",".join(query.stages), query.opt_options)

@@ -1,0 +1,41 @@
+"""The command that applies a recipe through stock libLLVM, where `opt` would need too many runs.
+
+python -m grace.worker.apply LIBRARY APPLICATION.json INPUT OUTPUT.bc
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from grace.core.application import Application
+from grace.ir.applying import apply_stem, apply_tails
+from grace.llvm.door import Library
+from grace.llvm.module import Context, Module, Rejected
+
+
+def _reread(module: Module) -> Module:
+    """The search saw the order of uses as bitcode resets it."""
+    with module.context:
+        module.verify()
+        return Context(module.llvm).parse(module.bitcode())
+
+
+def main() -> None:
+    library, decisions, source, output = sys.argv[1:]
+    try:
+        application = msgspec.json.decode(Path(decisions).read_bytes(), type=Application)
+        module = Context(Library(library)).parse(Path(source).read_bytes())
+        apply_stem(module, application)
+        module = _reread(module)
+        apply_tails(module, application)
+        module.verify()
+        Path(output).write_bytes(module.bitcode())
+    except (OSError, Rejected, msgspec.DecodeError) as error:
+        sys.exit(f"error: {error}")
+    os._exit(0)  # LLVM's destructors only waste time
+
+
+if __name__ == "__main__":
+    main()
