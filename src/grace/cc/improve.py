@@ -24,7 +24,7 @@ from grace.stages.functions import refitted
 from grace.stages.ledger import Ledger
 from grace.toolchain.objects import code_digest
 
-_DEFAULTS = Defaults(refine="functions", top=16, thorough=False)
+_DEFAULTS = Defaults(refine="functions", thorough=False)
 
 log = logging.getLogger(__name__)
 

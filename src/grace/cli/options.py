@@ -63,7 +63,7 @@ class TuneOptions(SearchOptions):
     budget: float | None = None
     "Seconds to spend at most; the best result so far is kept."
     max_stack_growth: int | None = None
-    "Reject a candidate that grows a stack frame by more bytes. Default on bare metal: 64."
+    "Reject a candidate that deepens the stack by more bytes. Default on bare metal: 64."
     max_slowdown: str | None = None
     "Reject a candidate that makes --run slower by more percent."
     output_varies: Annotated[bool | None, Parameter(negative=())] = None

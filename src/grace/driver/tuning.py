@@ -52,9 +52,8 @@ class Tuning:
 
     def strategy(self, unit: Unit, form: str = ".o") -> Strategy:
         settings, objective, route = self.settings, self.objective, unit.route
-        coreset = self._coreset or shipped_coreset(
-            objective, unit.program.facts.triple, route.toolchain.major
-        )
+        triple = unit.program.facts.triple
+        coreset = self._coreset or shipped_coreset(objective, triple, route.toolchain.major)
         allowed = usable_genes(
             route.toolchain, objective.aim, settings.passes, route.is_whole_program
         )
@@ -66,9 +65,9 @@ class Tuning:
 
         allowed = tuple(filter(is_permitted, allowed))
         sizes_parts = objective.sizes_parts and route.toolchain.runs_passes_in_process
-        triple = unit.program.facts.triple
         refining = refining_genes(route.toolchain, settings.passes, triple) if sizes_parts else ()
-        head = coreset[: settings.top or self._defaults.top]
+        top = self._defaults.top if self._defaults.thorough else objective.quick_top(triple)
+        head = coreset[: settings.top or top]
         if route.is_whole_program:
             head = for_a_link(head, unit.standard)
         return Strategy(

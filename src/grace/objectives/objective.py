@@ -107,6 +107,10 @@ class Objective(abc.ABC):
         """The shipped coreset that suits a module."""
         return self.name
 
+    def quick_top(self, triple: str) -> int:
+        """How many sequences a search tries that a build waits for."""
+        return 16
+
     def processor(self, triple: str, chosen: str | None) -> str | None:
         """The processor that costs are for, if they depend on one."""
         return None

@@ -104,6 +104,10 @@ class Size(Objective):
         is_small = triple.startswith(("thumb", "arm", "riscv", "wasm")) and "arm64" not in triple
         return "size-thumb" if is_small else "size-x86-64"
 
+    def quick_top(self, triple: str) -> int:
+        # On held-out packages, tails gain far more in the same time there, and less elsewhere.
+        return 4 if triple.startswith("x86_64") else super().quick_top(triple)
+
     def shipped_cost(self, shipment: Shipment) -> int:
         data = shipment.file(".o").read_bytes()
         if shipment.needed is None:

@@ -13,7 +13,7 @@ from grace.stages.partial import PartialStage
 _EXCERPT_INSTRUCTIONS = 2000
 # A small module gets several offers for each function at once, to give every core an excerpt.
 _EXCERPTS_AT_ONCE = 4
-_ROUNDS, _QUICK_ROUNDS = 48, 4
+_ROUNDS, _QUICK_ROUNDS = 48, 2
 _PATIENCE = 80
 _TOO_SMALL = 2  # instructions
 _SMALL, _SMALL_ROUNDS = 12, 24
