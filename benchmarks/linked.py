@@ -26,7 +26,7 @@ from pathlib import Path
 import journal
 from measuring import GRACE, gain, measure, print_header, print_row
 from platforms import PLATFORMS, RUN_TIME
-from projects import PROJECTS, THUMB
+from projects import C_PROJECTS, PROJECTS, THUMB
 
 from grace.corpus.fetch import fetch
 from grace.corpus.manifest import package_units, read_manifest
@@ -56,6 +56,7 @@ HOSTED = {
         "for n in 1 2 3; do ./app -z -$n < sample$n.ref | cmp - sample$n.bz2 && "
         "./app -d < sample$n.bz2 | cmp - sample$n.ref || exit 1; done",
     ),
+    "tinyxml2": ("xmltest.cpp", "--driver-mode=g++", "./app"),
     "cJSON": ("", "", "./app"),
     "Lua": ("lua.c", "-std=c99 -DLUA_USE_LINUX", 'cd testes && ../app -e"_U=true" all.lua'),
 }
@@ -134,7 +135,7 @@ def main() -> None:
     parser.add_argument("--llvm", default="18")
     parser.add_argument("--targets", default=",".join(PLATFORMS))
     parser.add_argument("--lto", default="no,yes")
-    parser.add_argument("--only", default=",".join(PROJECTS))
+    parser.add_argument("--only", default=C_PROJECTS)
     parser.add_argument("--corpus", help="a comma list of its packages, in place of the projects")
     parser.add_argument("--builds", default="300", help="a comma list of budgets")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="projects at once")

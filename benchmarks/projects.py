@@ -95,7 +95,21 @@ PROJECTS = {
         artifact="lua",
         portable="$(ls l*.c | grep -v -e ltests.c -e '^lua.c')",
     ),
+    "tinyxml2": Project(
+        package(
+            "tinyxml2",
+            "deb",
+            "tinyxml2_9.0.0+dfsg.orig.tar.xz",
+            "96510f47a5db537f70dff3e83dd71fd2180cbba4aa76c589a549467e7f34bc9b",
+        ),
+        build='make CXX="$CC" CXXFLAGS="$LEVEL" libtinyxml2.a',
+        check="g++ xmltest.cpp libtinyxml2.a -o xmltest && ./xmltest",
+        artifact="libtinyxml2.a",
+        portable="tinyxml2.cpp",
+    ),
 }
+# The means are over these. The C++ project needs a hosted library, and is reported beside them.
+C_PROJECTS = "zlib,bzip2,cJSON,Lua"
 
 
 @dataclass(frozen=True)
@@ -182,7 +196,7 @@ def main() -> None:
     parser.add_argument(
         "--budget-factor", type=float, default=280, help="in plain builds' CPU time"
     )
-    parser.add_argument("--only", default=",".join(PROJECTS))
+    parser.add_argument("--only", default=C_PROJECTS)
     options = parser.parse_args()
     gains: dict[str, list[float]] = {}
     print_header(

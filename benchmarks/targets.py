@@ -19,11 +19,13 @@ from grace.corpus.manifest import package_units, read_manifest
 
 MANIFEST = Path(__file__).parent.parent / "corpus" / "packages.json"
 CORESETS = ("size-x86-64", "size-thumb")
+# webrtcvad refuses a processor that it does not know, and newlib has no jmp_buf for WebAssembly.
+PORTABLE = "-D__pnacl__"
 TARGETS = {
     "Thumb": "--target=thumbv7em-none-eabi -mcpu=cortex-m4",
     "AArch64": "--target=aarch64-none-elf",
-    "RISC-V 32": "--target=riscv32-unknown-elf -march=rv32imac",
-    "WebAssembly": "--target=wasm32 -D__IEEE_LITTLE_ENDIAN",
+    "RISC-V 32": f"--target=riscv32-unknown-elf -march=rv32imac {PORTABLE}",
+    "WebAssembly": f"--target=wasm32 -D__IEEE_LITTLE_ENDIAN -D_JBLEN=16 {PORTABLE}",
 }
 
 

@@ -167,3 +167,16 @@ def test_a_sample_of_the_flag_sweep():
     run(sys.executable, script, "--sample", 48, "--seed", 1, "--jobs", 1, "--journal", "sweep")
     results = [json.loads(line)[1] for line in Path("sweep").read_text().splitlines()]
     assert sum(result["verdict"] == "tuned" for result in results) >= 4
+
+
+@pytest.mark.parametrize("flags", [(), ("-fdata-sections", "-g")])
+def test_the_numbers_in_local_names_do_not_fail_the_proof(clang, grace, flags):
+    """The front end numbers the strings, and a pass then numbers the second table."""
+    cases = " ".join(f"case {n}: r = {n * n * 7919 % 1009} + i; break;" for n in range(9))
+    Path("b.c").write_text(
+        f"#define PICK(i) switch (k[i]) {{ {cases} default: r = 0; }} use(r);\n"
+        'void use(int); const char *names[] = {"a", "b", "c"};\n'
+        "void f(int *k) { int r; PICK(0) PICK(1) }"
+    )
+    both(clang, "-Oz", *flags, *BALLAST, "-c", "b.c")
+    assert verdicts(grace) == {"tuned": 1}

@@ -118,10 +118,10 @@ class _SizeCampaign:
 
         try:
             own = (builder := plain_link()).evidence(None)
+            usage = Usage(builder.call_graph(None), builder.frames(None))
         except (CommandFailed, OSError):  # the search will meet the same fault, and report it
             return [], terms
         compiles = prelink.defer(campaign.build, self._judge.kept, links_alike)
-        usage = Usage(builder.call_graph(None), builder.frames(None))
         return compiles, replace(terms, evidence=own, stack=usage, is_deferred=bool(compiles))
 
     def _tune(

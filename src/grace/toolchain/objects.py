@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from collections.abc import Iterator
 
 from grace.core.commands import run_tool
@@ -11,6 +12,7 @@ from grace.toolchain.elf import Elf, Section, is_elf
 
 _COLUMNS = ("text", "data", "__TEXT", "__DATA")  # Mach-O's are named after its segments
 _RISCV, _RISCV_CALLS, _RISCV_RELAX = 243, (18, 19), 51
+_NUMBER = re.compile(r"\.\d+")
 _COFF_MACHINES = (b"\x64\x86", b"\x4c\x01", b"\x64\xaa", b"\xc4\x01")
 
 
@@ -58,13 +60,23 @@ def are_same_object(one: bytes, other: bytes) -> bool:
     if one == other:
         return True
     if is_elf(one) and is_elf(other):
-        return _without_debug(Elf(one)) == _without_debug(Elf(other))
+        return _essence(Elf(one)) == _essence(Elf(other))
     return one.startswith(_COFF_MACHINES) and (one[:4], one[8:]) == (other[:4], other[8:])
 
 
-def _without_debug(file: Elf) -> list[tuple[str, int, int, bytes]]:
-    kept = (section for section in file.sections if ".debug_" not in section.name)
-    return [(s.name, s.flags, s.size, file.contents(s)) for s in kept]
+def _essence(file: Elf) -> list[object]:
+    """Without debug information, or the numbers by which LLVM tells local names apart.
+
+    Those go on from where the front end left off, which bitcode does not record.
+    """
+    tables = (elf.SYMBOL_TABLE, elf.STRING_TABLE)
+    kept = (s for s in file.sections if ".debug_" not in s.name and s.kind not in tables)
+    sections = [(_NUMBER.sub("", s.name), s.flags, s.size, file.contents(s)) for s in kept]
+    symbols = [
+        s._replace(name=_NUMBER.sub("", s.name)) if s.binding == elf.LOCAL else s
+        for s in file.symbols
+    ]
+    return [*sections, *symbols]
 
 
 def _counted_sections(data: bytes, skipped_flags: int = 0) -> Iterator[Section]:

@@ -9,7 +9,10 @@ from pathlib import Path
 
 import msgspec
 
+from grace.core import catalogue
 from grace.core.application import Application
+from grace.core.errors import GraceError
+from grace.core.files import write_atomically
 from grace.ir.applying import apply_stem, apply_tails
 from grace.llvm.door import Library
 from grace.llvm.module import Context, Module, Rejected
@@ -23,16 +26,20 @@ def _reread(module: Module) -> Module:
 
 
 def main() -> None:
+    if len(sys.argv) != 5:
+        sys.exit(__doc__)
     library, decisions, source, output = sys.argv[1:]
     try:
         application = msgspec.json.decode(Path(decisions).read_bytes(), type=Application)
+        if unknown := {*application.recipe.all_genes} - catalogue.genes().keys():
+            sys.exit(f"error: {decisions} has the unknown gene {min(unknown)!r}")
         module = Context(Library(library)).parse(Path(source).read_bytes())
         apply_stem(module, application)
         module = _reread(module)
         apply_tails(module, application)
         module.verify()
-        Path(output).write_bytes(module.bitcode())
-    except (OSError, Rejected, msgspec.DecodeError) as error:
+        write_atomically(Path(output), module.bitcode())
+    except (OSError, GraceError, Rejected, msgspec.DecodeError) as error:
         sys.exit(f"error: {error}")
     os._exit(0)  # LLVM's destructors only waste time
 
