@@ -59,6 +59,7 @@ CORESETS = {
 TRIPLES = {"x86-64": "x86_64", "cortex-m4": "thumbv7em", "rv32": "riscv32"}
 CPP = Path(__file__).parent.parent / "tests" / "cases" / "language.cpp"
 CPP_OUTPUT = "0 +70 9 +4 -4 100 +6 -6 -1 +8 -8 -70 grave 63 s 7 ~ ~ ~ ~"
+MAIN = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)  # some read `argc`
 REFUSED = "refused"  # LLVM or the link failed, so GRACE would ship nothing
 REFERENCE_S, CANDIDATE_S, LIMIT_S = 0.3, 20, 60
 
@@ -150,7 +151,7 @@ class Bench:
             with loaded_main(self.llvm, code) as main:
                 os.write(1, b"+")
                 signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-                status = main()
+                status = ctypes.cast(main, MAIN)(1, (ctypes.c_char_p * 2)(b"program"))
                 ctypes.CDLL(None).fflush(None)
                 os._exit(status & 255)
 
