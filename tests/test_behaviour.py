@@ -41,10 +41,10 @@ def test_the_hazard_cases(each_llvm, objective):
 
 def test_a_coroutine_is_lowered(each_llvm):
     options = {"objective": "instcount", "llvm": each_llvm.major, "top": 10}
-    [record] = grace.tune(
-        CASES / "coro.cpp", "a.o", clang_flags=["-std=c++20", *BALLAST], **options
-    )
-    assert record.failures == 0 and not record.fell_back
+    options["clang_flags"] = ["-std=c++20", *BALLAST]
+    assert grace.tune(CASES / "coro.cpp", **options)[0].failures == 0
+    # Most sequences leave a call of operator delete, which an object may not come to need.
+    assert not grace.tune(CASES / "coro.cpp", "a.o", **options)[0].fell_back
     assert "_Z2gov" in run(each_llvm.tool("llvm-nm"), "a.o")
 
 

@@ -68,7 +68,7 @@ def test_the_lock_file_gives_the_same_bytes_in_another_checkout(llvm, clang, gra
     table = grace(*MAKE, "--artifact", "app", "--top", "4").stdout
     locked = units()["console.c"]
     assert locked["tuned"] == size_of(llvm, "console.o") < locked["baseline"]
-    assert locked["recipe"]["tails"]
+    assert locked["recipe"]["functions"]
     [linked] = [line.split() for line in table.splitlines() if line.startswith("app")]
     assert int(linked[2]) > int(linked[3]) == size_of(llvm, "app")
     assert "grace.lock" in Path("console.d").read_text()

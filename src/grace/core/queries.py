@@ -58,6 +58,10 @@ class Measure(_Record, frozen=True):
     tail_runs: tuple[OptRun, ...] = ()
     application: Application | None = None
 
+    @property
+    def will_be_linked(self) -> bool:
+        return self.conditions.bounds is not None
+
     def stored_form(self) -> tuple[object, ...]:
         """What keys its answer. Stored training runs hold these very tags and fields."""
         fields = msgspec.structs.astuple(self)[:6]
@@ -117,6 +121,11 @@ class Audit(_Record, frozen=True):
     objective: str
     tuned: bytes
     counts_debug: bool = False
+
+    @property
+    def will_be_linked(self) -> bool:
+        """The gate on the outline follows, and judges the object itself."""
+        return False
 
 
 class Survey(_Record, frozen=True):

@@ -78,10 +78,11 @@ class Plain:
     def placement(self) -> Placement:
         return placement_in(self._after(""))
 
-    def _contract(self, name: str) -> Contract:
-        if name not in self._contracts:
-            objective = objectives.find(name)
-            original, links = self._after(""), objective.measures_object
+    def _contract(self, query: Measure | Audit) -> Contract:
+        objective = objectives.find(query.objective)
+        links = objective.measures_object or query.will_be_linked
+        if (name := f"{objective.name} {links}") not in self._contracts:
+            original = self._after("")
             standard = pipeline.passes_text(objective.standard, self._toolchain.major)
             reference = self._after(standard) if links or "_chk(" in original.text else None
             self._contracts[name] = Contract.between(original, reference, links=links)
@@ -89,11 +90,11 @@ class Plain:
 
     def audit(self, query: Audit) -> Measured:
         text = self._after("", data=query.tuned)
-        self._contract(query.objective).enforce_on(text)
+        self._contract(query).enforce_on(text)
         return Measured(text.instructions(with_debug=query.counts_debug))
 
     def _count_in_process(self, query: Measure) -> Measured:
-        contract = self._contract(query.objective)
+        contract = self._contract(query)
         with self.fresh() as module:
             run_passes(module, ",".join(query.stages))
             contract.enforce(module)
@@ -108,7 +109,7 @@ class Plain:
         text = self._after(",".join(query.stages), query.opt_options)
         for run in query.tail_runs:
             text = self._after(run.passes, query.opt_options + run.options, text.text.encode())
-        self._contract(query.objective).enforce_on(text)
+        self._contract(query).enforce_on(text)
         reading = self._meters(query.objective).read_text(text, query)
         features: tuple[int, ...] = ()
         if query.conditions.features:
