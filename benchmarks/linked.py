@@ -36,7 +36,8 @@ from grace.toolchain.objects import object_size
 FIRMWARE = Path(__file__).parent.absolute() / "firmware"
 MANIFEST = Path(__file__).parent.parent.absolute() / "corpus" / "packages.json"
 FLAGS = "-Oz -ffunction-sections -fdata-sections -w -I."
-MAKEFILE = """app: $(addsuffix .o,{sources})
+MAKEFILE = """.SUFFIXES:
+app: $(addsuffix .o,{sources})
 \t$(CC) {flags} -fuse-ld=lld -Wl,--gc-sections $^ {libraries} -o $@
 %.o: %
 \t$(CC) {flags} -c $< -o $@

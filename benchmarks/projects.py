@@ -179,8 +179,8 @@ def compare(bench: Bench, options: argparse.Namespace, peer: Path | None) -> dic
         }
         results["published coreset"] = bench.run(launched, **chosen)
     results["grace cc"] = bench.run(launched)
-    budget = options.budget_factor * results["clang -Oz"].usage.cpu_s / 2
-    command = [*GRACE, "project", "--build", bench.build, "--jobs", "2", "--budget", budget]
+    budget = options.budget_factor * results["clang -Oz"].usage.cpu_s
+    command = [*GRACE, "project", "--build", bench.build, "--jobs", "1", "--budget", budget]
     results["grace project"] = bench.run(launched, command=command)
     results["replay"] = bench.run(launched, lock=(bench.tree / "grace.lock").read_bytes())
     assert results["replay"].files == results["grace project"].files, "the replay differs"

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support import CASES, run, write_coreset
 
+from grace import tune_project
 from grace.project.images import Images
 from grace.toolchain.linkages import reported_linkage
 
@@ -123,3 +124,16 @@ def test_each_rule(llvm, clang, inputs, by_reports, by_image):
     plain, images = link("one.o two.o"), Images([Path("a.out")], ())
     assert next((b.reason.id for b in plain.breaches(link(inputs))), None) == by_reports
     assert next((b.reason.id for b in images.breaches()), None) == by_image
+
+
+@pytest.mark.parametrize(("worst_start", "deferred"), [(2, 2), (0.5, 0)])
+def test_the_compiles_keep_their_passes_where_the_link_would_start_worse(
+    monkeypatch, worst_start, deferred
+):
+    monkeypatch.setattr("grace.project.size._WORST_START", worst_start)
+    Path("main.c").write_text("int main(void) { return 0; }")
+    build = f"$CC -Oz -flto -c main.c && $CC -Oz -flto -c kept.c && {LINK} main.o kept.o -o app"
+    write_coreset(Path("twice.json"), ["default<Oz>", "gvn-hoist", "default<Oz>"])
+    [link] = tune_project(build, artifact="app", coreset="twice.json").units
+    assert not link.fell_back
+    assert Path("grace.lock").read_text().count('"prelink"') == deferred

@@ -28,12 +28,16 @@ void _exit(int status) { for (;;) call(EXIT, status, 0, 0); }
 void abort(void) { _exit(134); }
 
 void *sbrk(long bytes) {
-    static _Alignas(16) char heap[1 << 20];
+    static _Alignas(16) char heap[4 << 20];
     static long used;
     return used + bytes > (long)sizeof heap ? (void *)-1 : heap + (used += bytes) - bytes;
 }
 
 void _start(void) {
+#ifdef __riscv
+    static _Alignas(16) char thread_locals[256]; /* such as errno */
+    __asm__ volatile("mv tp, %0" : : "r"(thread_locals));
+#endif
     __libc_init_array();
     _exit(main(1, (char *[]){"program", NULL}));
 }

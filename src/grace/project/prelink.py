@@ -9,12 +9,10 @@ from grace.project.build import Build
 from grace.project.units import route_of
 
 
-def defer(
-    build: Build, kept: Sequence[LockEntry], links_alike: Callable[[], bool]
-) -> list[LockEntry]:
+def defer(build: Build, kept: Sequence[LockEntry], is_fit: Callable[[], bool]) -> list[LockEntry]:
     """Rebuild with no passes in the compiles, and return their entries.
 
-    There are none if that fails, or if `links_alike` then finds that the link has changed.
+    There are none if that fails, or if the link `is_fit` no longer.
     """
     routes = [(unit, route_of(unit)) for unit in build.lto_compiles]
     entries = [
@@ -31,7 +29,7 @@ def defer(
         for unit, route in routes
         if route.deferring_flags((intent := route.intent(Executor(route))).mandate)
     ]
-    if entries and build.install([*kept, *entries]).status == 0 and links_alike():
+    if entries and build.install([*kept, *entries]).status == 0 and is_fit():
         return entries
     build.install(kept)
     return []

@@ -6,11 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from grace.building.builder import Builder
-from grace.building.unit import Terms
+from grace.building.unit import Terms, Unit
 from grace.cc.session import Served
 from grace.core.errors import CommandFailed, InputError
-from grace.core.recipe import Candidate
+from grace.core.recipe import Candidate, Recipe
 from grace.core.stack import Usage
+from grace.core.trial import NEVER
+from grace.gates import stack
 from grace.lock import Key, LockEntry
 from grace.project import prelink
 from grace.project.campaign import Campaign, Harvest
@@ -21,6 +23,8 @@ from grace.toolchain.objects import code_digest
 
 # Held back from the budget for the tuned builds, in untuned builds and in checks.
 _RESERVED_BUILDS, _RESERVED_CHECKS = 4, 1.3
+# Deciding all inlining at the link wins back about this much of a worse start.
+_WORST_START = 1.015
 
 
 class _SizeCampaign:
@@ -121,8 +125,26 @@ class _SizeCampaign:
             usage = Usage(builder.call_graph(None), builder.frames(None))
         except (CommandFailed, OSError):  # the search will meet the same fault, and report it
             return [], terms
-        compiles = prelink.defer(campaign.build, self._judge.kept, links_alike)
-        return compiles, replace(terms, evidence=own, stack=usage, is_deferred=bool(compiles))
+        deferred = replace(terms, evidence=own, stack=usage, is_deferred=True)
+        compiles = prelink.defer(
+            campaign.build,
+            self._judge.kept,
+            lambda: links_alike() and self._starts_well(link, deferred),
+        )
+        return compiles, replace(deferred, is_deferred=bool(compiles))
+
+    def _starts_well(self, link: Served, terms: Terms) -> bool:
+        """Passes that see the whole program at once can inline far worse than the compiles did."""
+        campaign, route = self._campaign, route_of(link)
+        engine, folder = campaign.engine(route.toolchain), tempfile.mkdtemp(dir=campaign.scratch)
+        objective = campaign.tuning.objective
+        try:
+            unit = Unit.load(engine, route, objective, link.key.source, Path(folder), terms)
+            standard = Recipe(unit.standard)
+            is_near = unit.cost(standard) <= _WORST_START * unit.cost(None)
+            return is_near and not stack.judge(unit, standard, NEVER)
+        except (InputError, CommandFailed):
+            return False
 
     def _tune(
         self,
