@@ -27,6 +27,10 @@ FILE *const stdin = &console, *const stdout = &console, *const stderr = &console
 void _exit(int status) { for (;;) call(EXIT, status, 0, 0); }
 void abort(void) { _exit(134); }
 
+/* There are no files and no clock. These are weak, since a test program may have its own. */
+#define FAILS(name) __attribute__((weak)) long name(void) { return -1; }
+FAILS(open) FAILS(close) FAILS(read) FAILS(write) FAILS(lseek) FAILS(gettimeofday) FAILS(times)
+
 void *sbrk(long bytes) {
     static _Alignas(16) char heap[4 << 20];
     static long used;
