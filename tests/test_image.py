@@ -134,7 +134,9 @@ def test_a_tuned_link_keeps_archives_weak_symbols_and_exports(each_llvm, grace, 
     [record] = grace(*words).records
     assert record["baseline"] == before > record["tuned"] == size_of(each_llvm, "app")
     assert run("./app") == expected
-    assert [unit["kind"] for unit in locked()] == ["link", "prelink", "prelink"]
+    # LLVM 22 starts this link 2% larger without the compiles' passes, so they keep them.
+    deferred = ["prelink"] * (0 if each_llvm.major == 22 else 2)
+    assert [unit["kind"] for unit in locked()] == ["link", *deferred]
     assert "for_plugins" in run(each_llvm.tool("llvm-nm"), "-D", "app")
     Path("app").unlink()
     for command in record["replay"]:
