@@ -16,6 +16,7 @@ from grace.core.errors import CommandFailed, ToolCrashed
 # A tool's own process group keeps Ctrl-C from spoiling the output that Ctrl-C asks for. A worker
 # sets this to None, so that its tools end with it.
 process_group: int | None = 0
+_IMPORT_ROOT = str(Path(__file__).parents[2])
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +45,13 @@ def first_error(output: str) -> str:
 
 def python_environment() -> dict[str, str]:
     """With `python -P`, it makes a child import this very package, whatever its folder holds."""
-    roots = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
+    roots = [_IMPORT_ROOT, os.environ.get("PYTHONPATH", "")]
     return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, roots))}
 
 
 def python_command(module: str) -> Command:
     """What runs a module of this very package, from any folder."""
-    return ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, "-P", "-m", module]
+    return ["env", f"PYTHONPATH={_IMPORT_ROOT}", sys.executable, "-P", "-m", module]
 
 
 def run_tool(

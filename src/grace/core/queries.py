@@ -122,11 +122,6 @@ class Audit(_Record, frozen=True):
     tuned: bytes
     counts_debug: bool = False
 
-    @property
-    def will_be_linked(self) -> bool:
-        """The gate on the outline follows, and judges the object itself."""
-        return False
-
 
 class Survey(_Record, frozen=True):
     pass

@@ -147,12 +147,14 @@ class Route(abc.ABC):
         self, recipe: Recipe, needs_lowering: bool, output: str, mandate: Mandate
     ) -> dict[str, bytes]:
         """The file, if any, that the commands of `optimise` read: its path and its content."""
+        if not recipe.needs_library:
+            return {}
         import msgspec
 
         from grace.core.application import Application
 
         application = Application(recipe, self.toolchain.major, needs_lowering, mandate)
-        return {f"{output}.json": msgspec.json.encode(application)} if recipe.needs_library else {}
+        return {f"{output}.json": msgspec.json.encode(application)}
 
     def _applying(self, module: str, output: str) -> list[Command]:
         from grace.core.commands import python_command

@@ -32,7 +32,7 @@ class ChooseOptions(Stage):
             waiting = helpful[1:] + waiting[_AT_ONCE:]
 
     def _options(self) -> list[str]:
-        """Those that the coreset uses most go first, in turn with those that it cannot hold."""
+        """Those that the coreset uses most go first, then those that it cannot hold."""
         strategy, known = self.strategy, catalogue.genes()
         uses = Counter(gene for sequence in strategy.coreset for gene in sequence)
         offered = [g for g in (*strategy.refining, *strategy.allowed) if known[g].kind == "codegen"]

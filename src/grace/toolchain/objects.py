@@ -24,9 +24,10 @@ def object_size(data: bytes, llvm_size: str, *, linked: bool = False) -> int:
     """
     # Starting llvm-size takes longer than most trials, so ELF is read here.
     if is_elf(data):
-        size = sum(s.size for s in _counted_sections(data, elf.LINK_ORDER if linked else 0))
-        tables = (file := Elf(data)).relocation_tables()
-        return size - sum(relaxed_bytes(file, table) for table in tables if linked)
+        file = Elf(data)
+        size = sum(s.size for s in _counted_sections(file, elf.LINK_ORDER if linked else 0))
+        tables = file.relocation_tables() if linked else ()
+        return size - sum(relaxed_bytes(file, table) for table in tables)
     with scratch_folder() as scratch:
         (scratch / "object").write_bytes(data)
         header, *rows = run_tool([llvm_size, scratch / "object"]).splitlines() or [""]
@@ -45,7 +46,7 @@ def relaxed_bytes(file: Elf, table: Section) -> int:
 def code_digest(data: bytes) -> str:
     """For ELF it leaves out debug information and file names, which vary with the checkout."""
     if is_elf(data):
-        data = b"".join(data[s.start : s.start + s.size] for s in _counted_sections(data))
+        data = b"".join(data[s.start : s.start + s.size] for s in _counted_sections(Elf(data)))
     return hashlib.sha256(data).hexdigest()[:16]
 
 
@@ -79,8 +80,8 @@ def _essence(file: Elf) -> list[object]:
     return [*sections, *symbols]
 
 
-def _counted_sections(data: bytes, skipped_flags: int = 0) -> Iterator[Section]:
-    for section in Elf(data).sections:
+def _counted_sections(file: Elf, skipped_flags: int = 0) -> Iterator[Section]:
+    for section in file.sections:
         flags = section.flags
         is_stored = flags & elf.EXECUTE or not flags & elf.WRITE or section.kind != elf.NO_BITS
         if flags & elf.ALLOC and not flags & skipped_flags and is_stored:

@@ -104,7 +104,7 @@ class Loaded:
         if self._copies * len(self.data) > _BYTES_PER_CONTEXT or keeps_debug != self._keeps_debug:
             self._close_copies()
             self._keeps_debug = keeps_debug
-        contract = self._contract(query)
+        contract = self._contract(query.objective, query.will_be_linked)
         if query.application:
             with self.stems.applied(query.application) as module:
                 return self._cost(module, contract, query)
@@ -129,7 +129,7 @@ class Loaded:
             run_passes(module, run.passes)
 
     def audit(self, query: Audit) -> Measured:
-        contract = self._contract(query)
+        contract = self._contract(query.objective)
         with Context(self._llvm) as context:
             module = context.parse(query.tuned)
             contract.enforce(module)
@@ -149,9 +149,9 @@ class Loaded:
             self._path.append((key, module))
         return module
 
-    def _contract(self, query: Measure | Audit) -> Contract:
-        objective = objectives.find(query.objective)
-        links = objective.measures_object or query.will_be_linked
+    def _contract(self, objective_name: str, will_be_linked: bool = False) -> Contract:
+        objective = objectives.find(objective_name)
+        links = objective.measures_object or will_be_linked
         if (name := f"{objective.name} {links}") not in self._contracts:
             with contextlib.ExitStack() as stack:
                 reference = None

@@ -78,9 +78,9 @@ class Plain:
     def placement(self) -> Placement:
         return placement_in(self._after(""))
 
-    def _contract(self, query: Measure | Audit) -> Contract:
-        objective = objectives.find(query.objective)
-        links = objective.measures_object or query.will_be_linked
+    def _contract(self, objective_name: str, will_be_linked: bool = False) -> Contract:
+        objective = objectives.find(objective_name)
+        links = objective.measures_object or will_be_linked
         if (name := f"{objective.name} {links}") not in self._contracts:
             original = self._after("")
             standard = pipeline.passes_text(objective.standard, self._toolchain.major)
@@ -90,11 +90,11 @@ class Plain:
 
     def audit(self, query: Audit) -> Measured:
         text = self._after("", data=query.tuned)
-        self._contract(query).enforce_on(text)
+        self._contract(query.objective).enforce_on(text)
         return Measured(text.instructions(with_debug=query.counts_debug))
 
     def _count_in_process(self, query: Measure) -> Measured:
-        contract = self._contract(query)
+        contract = self._contract(query.objective, query.will_be_linked)
         with self.fresh() as module:
             run_passes(module, ",".join(query.stages))
             contract.enforce(module)
@@ -109,7 +109,7 @@ class Plain:
         text = self._after(",".join(query.stages), query.opt_options)
         for run in query.tail_runs:
             text = self._after(run.passes, query.opt_options + run.options, text.text.encode())
-        self._contract(query).enforce_on(text)
+        self._contract(query.objective, query.will_be_linked).enforce_on(text)
         reading = self._meters(query.objective).read_text(text, query)
         features: tuple[int, ...] = ()
         if query.conditions.features:
