@@ -19,7 +19,7 @@ from grace.core.files import read_json, write_atomically
 from grace.core.progress import Progress, silent
 from grace.core.queries import Digest, Fingerprint, Slice, Slices
 from grace.core.trial import Source
-from grace.corpus.compile import ModuleKind, compile_module
+from grace.corpus.compile import ModuleKind, compile_module, merge_modules
 from grace.corpus.database import read_database, relative_names
 from grace.corpus.index import (
     CorpusFailure,
@@ -50,6 +50,7 @@ class _Collection:
         self._engine = engine
         self._seen: set[tuple[str, bool]] = set()
         self._modules: dict[str, CorpusModule] = {}
+        self._parts: dict[CorpusModule, list[bytes]] = {}
         self._duplicates = 0
         self.failures: list[CorpusFailure] = []
 
@@ -72,7 +73,15 @@ class _Collection:
         self._modules[module.path] = module
         return True
 
+    def add_part(self, merged: CorpusModule, data: bytes) -> None:
+        self._parts.setdefault(merged, []).append(data)
+
     def finish(self, commands: list[str]) -> Index:
+        for merged, parts in self._parts.items():
+            try:
+                self.add(merged, merge_modules(self._engine.toolchain, parts))
+            except CommandFailed as error:
+                self.failures.append(CorpusFailure(merged.path, str(error)))
         index = Index(
             llvm=self._engine.toolchain.version,
             commands=commands,
@@ -124,6 +133,15 @@ def _jobs(
     return [jobs[number] for number in sorted(itertools.chain(*drawn))]
 
 
+def _describe(member: _Member, kind: ModuleKind) -> CorpusModule:
+    level = kind.level_for(member.unit)
+    module = CorpusModule(
+        "", member.package, level, kind.optimised, member.validation, kind.debug, kind.merged
+    )
+    name = member.package if kind.merged else member.name
+    return msgspec.structs.replace(module, path=f"{member.package}/{module.kind}/{name}.bc")
+
+
 def build_corpus(
     source: Path,
     output: Path,
@@ -162,14 +180,12 @@ def build_corpus(
         try:
             results = zip(jobs, threads.map(compiled, jobs), strict=True)
             for done, ((member, kind), result) in enumerate(results, 1):
-                level = kind.level_for(member.unit)
-                module = CorpusModule("", member.package, level, kind.optimised, debug=kind.debug)
-                path = f"{member.package}/{module.kind}/{member.name}.bc"
+                module = _describe(member, kind)
                 if isinstance(result, CommandFailed):
-                    corpus.failures.append(CorpusFailure(path.removesuffix(".bc"), str(result)))
+                    unit = f"{member.package}/{module.kind}/{member.name}"
+                    corpus.failures.append(CorpusFailure(unit, str(result)))
                 else:
-                    changes = {"path": path, "validation": member.validation}
-                    corpus.add(msgspec.structs.replace(module, **changes), result)
+                    (corpus.add_part if kind.merged else corpus.add)(module, result)
                 progress("compiling", done, len(jobs))
         finally:
             threads.shutdown(cancel_futures=True)
@@ -204,7 +220,8 @@ def slice_corpus(
     index = read_index(corpus)
     groups: dict[tuple[str, str], list[CorpusModule]] = {}
     for module in index.modules:
-        if not wanted or ModuleKind(module.level, module.optimised, module.debug) in wanted:
+        kind = ModuleKind(module.level, module.optimised, module.debug, module.merged)
+        if not wanted or kind in wanted:
             groups.setdefault((module.package, module.kind), []).append(module)
     if not groups:
         raise UsageError(f"{corpus}: holds no .ll or .bc module{' of that kind' if kinds else ''}")

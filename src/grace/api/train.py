@@ -28,11 +28,15 @@ def train(
     sequences: int | None = None,
     embedding: str = "learned",
     count_debug: bool = False,
+    guide: int | None = None,
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Coreset:
-    """Learn up to `k` sequences from the corpus's training packages. `options` are settings."""
+    """Learn up to `k` sequences from the corpus's training packages. `options` are settings.
+
+    With `guide`, keep the sequences of `start_from`, and learn a guide with that many tails.
+    """
     try:
         from grace.training.course import Course
     except ImportError as error:
@@ -51,6 +55,7 @@ def train(
         sequences=sequences,
         embedding=embedding,
         count_debug=count_debug,
+        guide=guide,
     )
     warn_about_tier(settings)
     index = read_index(Path(corpus))

@@ -10,7 +10,7 @@ from grace import config
 from grace.cli import terminal
 from grace.cli.options import Flag
 from grace.coreset import shipped
-from grace.coreset.format import write_coreset
+from grace.coreset.format import CoresetEntry, Training, write_coreset
 from grace.coreset.importer import import_sequences
 
 
@@ -45,11 +45,23 @@ def show(name: str, /, *, json: Flag = False) -> None:
         return
     if coreset.imported_from:
         print(f"Imported from {coreset.imported_from}")
-    if run := coreset.training:
+    _print_entries(coreset.training, coreset.sequences)
+    if guide := coreset.guide:
+        print("\nIts guide has these tails for functions.")
+        _print_entries(guide.training, guide.tails)
+        print("\nOptions, best first:", *guide.options, end="\n\n")
+        rows = [
+            (name, y.percent, y.knee, y.fading, y.most or "-") for name, y in guide.yields.items()
+        ]
+        terminal.print_table(("stage", "percent", "knee", "fading", "most"), rows)
+
+
+def _print_entries(run: Training | None, entries: list[CoresetEntry]) -> None:
+    if run:
         print(f"Trained on {run.corpus.modules} modules with LLVM {run.llvm}, seed {run.seed}:")
         print(*(f"  {command}" for command in (*run.corpus.commands, run.command)), sep="\n")
     print(f"\n{'':4} {'Avg':>7} {'Std':>7} {'NegRate':>7} {'Added':>7}  genes")
-    for number, entry in enumerate(coreset.sequences, 1):
+    for number, entry in enumerate(entries, 1):
         figures = (entry.avg, entry.std, entry.neg_rate, entry.added)
         cells = ("-" if figure is None else f"{figure:.2f}" for figure in figures)
         print(f"{number:4}", *(f"{cell:>7}" for cell in cells), "", " ".join(entry.genes))

@@ -11,6 +11,9 @@ from grace.cli import terminal
 from grace.cli.options import ClangFlags, EngineOptions, Flag, SearchOptions, comma_list
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from grace.coreset.format import CoresetEntry, Training
     from grace.corpus.index import Index
 
 Output = Annotated[Path, Parameter(alias="-o")]
@@ -30,6 +33,7 @@ def train(
     sequences: int | None = None,
     embedding: str = "learned",
     count_debug: Flag = False,
+    guide: int | None = None,
     work_dir: Path | None = None,
     json: Flag = False,
     options: SearchOptions = SearchOptions(),
@@ -63,6 +67,9 @@ def train(
         What to cluster by: learned, or for an ablation features, pca or random.
     count_debug
         Count debug intrinsics as instructions, as the paper does.
+    guide
+        Learn no sequences, but this many tails for functions, the order of the options, and each
+        stage's yield. The sequences are those of --start-from, or else the shipped ones.
     work_dir
         Keeps every trial, so that the same command resumes a killed run.
     json
@@ -83,20 +90,27 @@ def train(
             sequences=sequences,
             embedding=embedding,
             count_debug=count_debug,
+            guide=guide,
             work_dir=work_dir,
             progress=progress,
             **asdict(options),
         )
     if json:
         terminal.print_json(coreset)
-    elif run := coreset.training:
-        print(f"{output}: {len(coreset.sequences)} sequences, from {run.trials} trials")
-        gain = sum(entry.added or 0 for entry in coreset.sequences)
-        print(f"Mean gain on the {run.corpus.modules} training modules: {gain:.2f}%")
-        if run.validation_gain is not None:
-            print(
-                f"On the {len(run.corpus.held_out)} held-out packages: {run.validation_gain:.2f}%"
-            )
+    elif guide and coreset.guide and coreset.guide.training:
+        _report_training(output, "tails", coreset.guide.tails, coreset.guide.training)
+    elif coreset.training:
+        _report_training(output, "sequences", coreset.sequences, coreset.training)
+
+
+def _report_training(
+    output: Path, what: str, entries: "Sequence[CoresetEntry]", run: "Training"
+) -> None:
+    print(f"{output}: {len(entries)} {what}, from {run.trials} trials")
+    gain = sum(entry.added or 0 for entry in entries)
+    print(f"Mean gain on the {run.corpus.modules} training modules: {gain:.2f}%")
+    if run.validation_gain is not None:
+        print(f"On the {len(run.corpus.held_out)} held-out packages: {run.validation_gain:.2f}%")
 
 
 def build(
@@ -121,7 +135,7 @@ def build(
     output
         The folder to write.
     kinds
-        A comma list such as O2,Oz,O2-g,O2-optimised. Default: each unit's own level, else Oz.
+        A comma list such as Oz,O2-g,O2-optimised,Oz-merged. Default: each unit's level, else Oz.
     per_package
         The most units of one package to compile for each kind. Default: all.
     debian_mirror

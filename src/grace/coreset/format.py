@@ -9,6 +9,7 @@ from grace.core import catalogue
 from grace.core.catalogue import Genes
 from grace.core.errors import UsageError, suggestion
 from grace.core.files import read_json, write_json
+from grace.core.yields import Yield
 
 FORMAT = 1
 
@@ -44,6 +45,19 @@ class Training(msgspec.Struct, frozen=True):
     validation_gain: float | None = None
 
 
+class Guide(msgspec.Struct, frozen=True, kw_only=True):
+    """What the stages after the coreset start from, under `size`.
+
+    Every function tries the `tails` in their order, and `added` is what each gains on top of those
+    before it. The `options` are best first, and `yields` has each stage's by its name.
+    """
+
+    training: Training | None = None
+    tails: list[CoresetEntry] = []
+    options: Genes = ()
+    yields: dict[str, Yield] = {}
+
+
 class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     objective: str | None = None
@@ -51,18 +65,21 @@ class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     training: Training | None = None
     imported_from: str | None = None
     sequences: Annotated[list[CoresetEntry], msgspec.Meta(min_length=1)]
+    guide: Guide | None = None
 
 
 def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:
     coreset = read_json(path, Coreset, "coreset", FORMAT)
-    known = catalogue.genes()
-    for number, entry in enumerate(coreset.sequences, 1):
-        if len(entry.genes) > max_length:
-            raise UsageError(f"{path}: sequence {number} is {catalogue.too_long(max_length)}")
-        for gene in entry.genes:
+    guide, known = coreset.guide or Guide(), catalogue.genes()
+    lists = {f"sequence {n}": entry.genes for n, entry in enumerate(coreset.sequences, 1)}
+    lists |= {f"tail {n}": entry.genes for n, entry in enumerate(guide.tails, 1)}
+    for name, genes in (*lists.items(), ("the guide", guide.options)):
+        if len(genes) > max_length and name in lists:
+            raise UsageError(f"{path}: {name} is {catalogue.too_long(max_length)}")
+        for gene in genes:
             if gene not in known:
                 hint = suggestion(gene, known)
-                raise UsageError(f"{path}: sequence {number} has the unknown gene {gene!r}{hint}")
+                raise UsageError(f"{path}: {name} has the unknown gene {gene!r}{hint}")
     return coreset
 
 

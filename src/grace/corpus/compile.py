@@ -1,6 +1,7 @@
 """Compiles units into the bitcode modules of a corpus."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,21 +18,22 @@ _TIMEOUT_S = 600
 
 @dataclass(frozen=True)
 class ModuleKind:
-    """An -O level, or None for the unit's own; whether LLVM's passes have run already; and
-    whether there is debug information."""
+    """An -O level, or None for the unit's own; whether LLVM's passes have run already; whether
+    there is debug information; and whether a package's units make one module, as in an LTO link."""
 
     level: str | None = None
     optimised: bool = False
     debug: bool = False
+    merged: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "ModuleKind":
-        found = re.fullmatch(r"-?o([0-3sz])(-g)?(-optimi[sz]ed)?", text.strip().lower())
+        found = re.fullmatch(r"-?o([0-3sz])(-g)?(-optimi[sz]ed)?(-merged)?", text.strip().lower())
         if not found:
             raise UsageError(
-                f"unknown kind {text!r}; write a level such as Oz, O2-g or O2-optimised"
+                f"unknown kind {text!r}; write a level such as Oz, O2-g, O2-optimised or Oz-merged"
             )
-        return cls(f"O{found[1]}", optimised=bool(found[3]), debug=bool(found[2]))
+        return cls(f"O{found[1]}", bool(found[3]), bool(found[2]), bool(found[4]))
 
     def level_for(self, unit: Compilation) -> str:
         return self.level or arguments.level(unit.flags) or "Oz"
@@ -49,3 +51,26 @@ def compile_module(toolchain: Toolchain, unit: Compilation, kind: ModuleKind) ->
             route.plain(output, ".bc") if kind.optimised else command, unit.directory, _TIMEOUT_S
         )
         return Path(output).read_bytes()
+
+
+def merge_modules(toolchain: Toolchain, modules: Sequence[bytes]) -> bytes:
+    """One program, whose entry points are the symbols that none of the modules imports."""
+    with scratch_folder() as scratch:
+        files = [f"{number}.bc" for number in range(len(modules))]
+        for name, data in zip(files, modules, strict=True):
+            (scratch / name).write_bytes(data)
+
+        def run(tool: str, *words: str) -> str:
+            return run_tool([toolchain.tool(tool), *words], scratch, _TIMEOUT_S)
+
+        def symbols(which: str) -> set[str]:
+            names = run("llvm-nm", "--format=just-symbols", "--extern-only", which, *files).split()
+            return {*names, *(name.removeprefix("_") for name in names)}  # Mach-O adds that
+
+        entries = sorted(symbols("--defined-only") - symbols("--undefined-only"))
+        (scratch / "entries").write_text("\n".join(entries))
+        # A package may hold several programs, each with a main.
+        run("llvm-link", files[0], *(f"--override={name}" for name in files[1:]), "-o", "all.bc")
+        internalising = ("-passes=internalize", "-internalize-public-api-file=entries")
+        run("opt", *internalising, "all.bc", "-o", "merged.bc")
+        return (scratch / "merged.bc").read_bytes()

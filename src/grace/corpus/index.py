@@ -22,10 +22,12 @@ class CorpusModule(msgspec.Struct, frozen=True):
     optimised: bool = False
     validation: bool = False
     debug: bool = False
+    merged: bool = False
 
     @property
     def kind(self) -> str:
-        return self.level + "-g" * self.debug + "-optimised" * self.optimised
+        stage = "-optimised" * self.optimised + "-merged" * self.merged
+        return self.level + "-g" * self.debug + stage
 
 
 class CorpusFailure(msgspec.Struct, frozen=True):

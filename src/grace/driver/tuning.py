@@ -22,7 +22,7 @@ from grace.engine.process import Limits
 from grace.gates import significance
 from grace.gates.prototype import Testbed
 from grace.routes.route import Route
-from grace.stages.strategy import Strategy, for_a_link, shipped_coreset
+from grace.stages.strategy import Strategy, for_a_link, shipped_coreset, shipped_guide
 from grace.toolchain.probe import refining_genes, usable_genes
 
 log = logging.getLogger(__name__)
@@ -48,6 +48,7 @@ class Tuning:
         self._defaults = defaults or Defaults(objective.default_refine, objective.default_top)
         self._refinements = settings.refinements(self._defaults.refine)
         named = settings.coreset and shipped.find(settings.coreset, settings.max_sequence_length)
+        self._guide = named.guide if named else None
         self._coreset = [entry.genes for entry in named.sequences] if named else None
 
     def strategy(self, unit: Unit, form: str = ".o") -> Strategy:
@@ -82,6 +83,7 @@ class Tuning:
             sizes_parts=sizes_parts,
             refining=tuple(filter(is_permitted, refining)),
             conditions=unit.conditions if sizes_parts else PLAIN,
+            guide=self._guide or shipped_guide(objective, triple, route.toolchain.major),
         )
 
     def search(

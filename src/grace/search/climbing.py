@@ -16,6 +16,10 @@ _ATTEMPTS = 8
 _ASSUMED_TRIES = 12
 
 
+def is_cheap(tail: Genes) -> bool:
+    return len(tail) <= _LONGEST_TAIL and catalogue.cost(tail) <= _DEAREST_TAIL
+
+
 class Offer(NamedTuple):
     """A tail to try, and the motif that is new in it."""
 
@@ -71,8 +75,7 @@ class Climber:
         return Offer(tail[:start] + tail[start + 1 :], ())
 
     def _is_new(self, tail: Genes) -> bool:
-        is_cheap = len(tail) <= _LONGEST_TAIL and catalogue.cost(tail) <= _DEAREST_TAIL
-        is_new = is_cheap and tail not in self._seen
+        is_new = is_cheap(tail) and tail not in self._seen
         self._seen.add(tail)
         return is_new
 

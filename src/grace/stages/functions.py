@@ -60,6 +60,7 @@ def cover(tables: dict[Genes, Costs], own: Genes, most: int) -> dict[str, Genes]
 
 class ChoosePerFunction(Stage):
     claim = 0.45
+    needs_a_start = True
     needs_winner = True
     concludes = True
 

@@ -24,11 +24,12 @@ _SHORT = 30
 
 
 class DecideInlining(PartialStage[bool]):
-    claim = 0.28
+    overhead = 4
+    _saved = 0
 
     def run(self, winner: Recipe | None) -> None:
         ledger = self.ledger
-        self._start = start = ledger.best().with_tails({})
+        self._start = start = ledger.best_stem()
         self._flipped: dict[str, Flip] = {}
         self._hosting: Hosting | None = None
         self._saved = 0
@@ -113,6 +114,10 @@ class DecideInlining(PartialStage[bool]):
                     self._flipped[flip.callee] = flip
         return bool(taken)
 
+    @property
+    def promised(self) -> int:
+        return self._saved
+
     def recipe(self, decisions: dict[str, bool]) -> Recipe:
         return self._start.with_inlining(self._start.inlining | decisions)
 
@@ -126,7 +131,7 @@ class DecideInlining(PartialStage[bool]):
         self._touched = {callee: flip.names for callee, flip in self._flipped.items()}
         self.settle(flips, self._saved)
         # The excerpts took these for never inlined, though LLVM inlines them at some calls.
-        self._start = self.ledger.best().with_tails({})
+        self._start = self.ledger.best_stem()
         if now := self.ledger.graph(self._start):
             calls = Counter[str]()
             for node in now.nodes.values():

@@ -29,6 +29,7 @@ from grace.core.trial import (
     Trial,
     branch_points,
 )
+from grace.stages.effort import Effort
 
 _RACED_AT_ONCE = 16
 
@@ -46,6 +47,7 @@ class Ledger:
         self.costs: dict[Recipe, int] = {}
         self.culprits: dict[Recipe, tuple[str, ...]] = {}
         self.evaluations = 0
+        self.effort = Effort()
         self.failures = 0
         self.rejected: Counter[Reason] = Counter()
         self._evaluator_until = evaluator_until
@@ -54,9 +56,19 @@ class Ledger:
 
     def allow(self, stop: Stop, evaluations: int | None = None) -> None:
         """Go on until `stop`, or until there have been that many evaluations in all."""
-        self._stop = stop
+        self._pace: Callable[[], Stop] = lambda: stop
+        self._is_paced = False
         self._most_evaluations = evaluations
         self._was_refused = False
+
+    def follow(self, pace: Callable[[], Stop]) -> None:
+        """Go on until the stop that `pace` gives, which is asked anew at each step."""
+        self.allow(NEVER)
+        self._pace, self._is_paced = pace, True
+
+    @property
+    def _stop(self) -> Stop:
+        return self._pace()
 
     @property
     def has_deadline(self) -> bool:
@@ -70,6 +82,7 @@ class Ledger:
 
     @property
     def stopped(self) -> bool:
+        self._was_refused = self._was_refused or (self._is_paced and self._stop.reached())
         return self._was_refused or self.remaining == 0
 
     def measure(self, recipes: Iterable[Recipe]) -> None:
@@ -93,6 +106,7 @@ class Ledger:
     def graph(self, recipe: Recipe | None) -> DrawnGraph | None:
         """The call graph after the recipe's stem, or with none before any pass."""
         if isinstance(answer := self._part_evaluator().graph(self.program, recipe), DrawnGraph):
+            self.effort.add_graph(recipe, answer.nodes)
             return answer
         self._note_failure(answer)
         return None
@@ -100,8 +114,11 @@ class Ledger:
     def size(self, excerpts: Sequence[Excerpt]) -> list[dict[str, FunctionSize]]:
         """Each excerpt counts as an evaluation. One that fails has no sizes."""
         found = []
-        for answer in self._part_evaluator().size(self.program, excerpts):
-            self.evaluations += not isinstance(answer, Skipped)
+        answers = self._part_evaluator().size(self.program, excerpts)
+        for excerpt, answer in zip(excerpts, answers, strict=True):
+            if not isinstance(answer, Skipped):
+                self.evaluations += 1
+                self.effort.add_excerpt(excerpt)
             found.append(answer.functions if isinstance(answer, FunctionSizes) else {})
             if not isinstance(answer, FunctionSizes):
                 self._note_failure(answer)
@@ -118,11 +135,18 @@ class Ledger:
             log.debug("%s: a part of it: %s", self.program.source.name, failure.reason)
 
     def best(self) -> Recipe:
-        return self.ranking()[0]
+        return min(self.costs, key=self._rank)
+
+    def best_stem(self) -> Recipe:
+        """The best that gives no function a tail, unless all do."""
+        return min(self.costs, key=lambda r: (bool(r.functions or r.tails), self._rank(r)))
+
+    def _rank(self, recipe: Recipe) -> tuple[int, int]:
+        return self.costs[recipe], len(recipe.genes)
 
     def ranking(self) -> list[Recipe]:
         """Best first; of equals, the shorter, then the one that was tried first."""
-        return sorted(self.costs, key=lambda r: (self.costs[r], len(r.genes)))
+        return sorted(self.costs, key=self._rank)
 
     def best_sequences(self) -> list[Genes]:
         """The ranking of the recipes that are one sequence and nothing else."""
@@ -151,6 +175,7 @@ class Ledger:
         if isinstance(outcome, Skipped):
             return
         self.evaluations += not is_repeat
+        self.effort.add_trial(recipe)
         self._tried.add(recipe)
         if isinstance(outcome, Measured | Outpaced):
             return

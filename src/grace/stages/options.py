@@ -1,8 +1,5 @@
 """Tries the code generator's options on the best recipe. Each trial only generates code."""
 
-from collections import Counter
-
-from grace.core import catalogue
 from grace.core.mandate import option_name
 from grace.core.recipe import Recipe
 from grace.stages.stage import Stage
@@ -11,8 +8,7 @@ _AT_ONCE = 4
 
 
 class ChooseOptions(Stage):
-    claim = 0.2
-    precedes_coreset = True
+    needs_a_start = True
 
     def suits(self) -> bool:
         return self.strategy.sizes_parts
@@ -21,7 +17,7 @@ class ChooseOptions(Stage):
         ledger = self.ledger
         waiting = self._options()
         while waiting and not ledger.stopped:
-            best = ledger.best()
+            best = ledger.best_stem()
             tried = {option: _toggled(best, option) for option in waiting[:_AT_ONCE]}
             ledger.measure(tried.values())
             costs = {o: ledger.costs[r] for o, r in tried.items() if r in ledger.costs}
@@ -32,11 +28,9 @@ class ChooseOptions(Stage):
             waiting = helpful[1:] + waiting[_AT_ONCE:]
 
     def _options(self) -> list[str]:
-        """Those that the coreset uses most go first, then those that it cannot hold."""
-        strategy, known = self.strategy, catalogue.genes()
-        uses = Counter(gene for sequence in strategy.coreset for gene in sequence)
-        offered = [g for g in (*strategy.refining, *strategy.allowed) if known[g].kind == "codegen"]
-        return sorted(offered, key=lambda option: -uses[option])
+        """In the order of the guide, which lacks those that never helped."""
+        ranked = [o for o in self.strategy.guide.options if o in self.strategy.codegen_options]
+        return list(dict.fromkeys((*ranked, *self.strategy.codegen_options)))
 
 
 def _toggled(recipe: Recipe, option: str) -> Recipe:

@@ -16,8 +16,8 @@ T = TypeVar("T")
 class PartialStage(Stage, Generic[T]):
     """Each of its decisions is a `T` for one function. It refines the best estimate so far."""
 
+    needs_a_start = True
     concludes = True
-    precedes_coreset = True
 
     def suits(self) -> bool:
         return self.strategy.sizes_parts

@@ -1,6 +1,7 @@
 """What every stage provides, and what it is given."""
 
 import abc
+import logging
 import random
 from typing import ClassVar
 
@@ -8,18 +9,22 @@ from grace.core.recipe import Recipe
 from grace.stages.ledger import Ledger
 from grace.stages.strategy import Strategy
 
+log = logging.getLogger(__name__)
+
 
 class Stage(abc.ABC):
     """One instance serves one unit. The stages of a search share `rng`."""
 
     # The share of the budget after the coreset that the stages before this one must leave it.
     claim: ClassVar[float] = 0
+    # It can only refine a recipe that has been measured.
+    needs_a_start: ClassVar[bool] = False
     # It starts from the best recipe as shipped, so the ranking is confirmed before it runs.
     needs_winner: ClassVar[bool] = False
     # It has recipes to measure once its own time is up, so a trial is held back for `conclude`.
     concludes: ClassVar[bool] = False
-    # Its claim holds against the coreset too, which on a large module would take all the time.
-    precedes_coreset: ClassVar[bool] = False
+    # The trials that it spends on getting ready and on concluding, however short its search.
+    overhead: ClassVar[float] = 0
 
     def __init__(self, ledger: Ledger, strategy: Strategy, rng: random.Random) -> None:
         self.ledger = ledger
@@ -34,5 +39,18 @@ class Stage(abc.ABC):
     def run(self, winner: Recipe | None) -> None:
         """Measure recipes until the ledger is `stopped`, or nothing is left to try."""
 
+    @property
+    def promised(self) -> int:
+        """The bytes that `conclude` is expected to save."""
+        return 0
+
     def conclude(self) -> None:  # noqa: B027
         """Measure what `run` has led to."""
+
+    def note(self) -> None:
+        if (ledger := self.ledger).costs and log.isEnabledFor(logging.DEBUG):
+            log.debug(
+                "%s: after %s and %d trials, the best is %d by %s (effort %.1f)",
+                *(ledger.program.source.name, type(self).__name__, ledger.evaluations),
+                *(ledger.costs[ledger.best()], ledger.best(), ledger.effort.spent),
+            )

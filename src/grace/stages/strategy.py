@@ -3,41 +3,20 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grace.core import catalogue, pipeline
 from grace.core.catalogue import Genes
 from grace.core.outline import is_helper
 from grace.core.queries import PLAIN, Conditions, FunctionSize
+from grace.core.recipe import Recipe
 from grace.coreset import shipped
+from grace.coreset.format import Guide
 from grace.objectives.objective import Objective
 
 _LINK_OPTION_SETS = 6
 # A pass such as lowerinvoke shrinks nothing until what it has made dead is swept away.
 _SWEEP = ("simplifycfg", "globaldce")
-_SEED_TAILS = (
-    "attribute<frame-pointer>",
-    "attribute<optsize> function-simplification<O2> attribute<minsize>",
-    "-jump-threading-threshold=6 reg2mem function-simplification<Oz>",
-    "attribute<optsize>",
-    "loop-reduce instcombine",
-    "break-crit-edges sink",
-    "attribute<optsize> loop-rotate attribute<minsize> instcombine simplifycfg",
-    "attribute<no-jump-tables>",
-    "attribute<tune-znver2>",
-    "attribute<tune-sifive-7>",
-    "function-simplification<O1>",
-    "loop-rotate licm indvars instcombine simplifycfg",
-    "reg2mem gvn-sink gvn-hoist sroa simplifycfg",
-    "lowerswitch function-simplification<Oz>",
-    "-unroll-threshold=50 function-simplification<Oz>",
-    "simplifycfg<bonus-inst-threshold=4;switch-range-to-icmp;no-keep-loops>",
-    "correlated-propagation gvn",
-    "attribute<optsize> simplifycfg jump-threading attribute<minsize>",
-    "-unroll-threshold=150 loop-rotate loop-unroll-full sroa instcombine simplifycfg",
-    "reg2mem sroa",
-    "attribute<optsize> function-simplification<O2>",
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +25,8 @@ class Strategy:
 
     `standard` is the sequence closest to the baseline. A search that is not `thorough` is one that
     a build waits for. One that `sizes_parts` has a `PartEvaluator`, may use the `refining` genes
-    too, and keeps each part within the `conditions`.
+    too, follows the `guide`, and keeps each part within the `conditions`. An `incumbent` is a
+    recipe of an earlier search, from which this one goes on.
     """
 
     objective: Objective
@@ -60,6 +40,8 @@ class Strategy:
     sizes_parts: bool = False
     refining: Genes = ()
     conditions: Conditions = PLAIN
+    guide: Guide = field(default_factory=Guide)
+    incumbent: Recipe | None = None
 
     @functools.cached_property
     def common_motifs(self) -> list[Genes]:
@@ -90,8 +72,14 @@ class Strategy:
     @functools.cached_property
     def seed_tails(self) -> list[Genes]:
         """What every function tries first."""
-        allowed = {*self.allowed, *self.refining}
-        return [tail for text in _SEED_TAILS if allowed.issuperset(tail := tuple(text.split()))]
+        known = catalogue.genes()
+        fit = [gene for gene in (*self.allowed, *self.refining) if known[gene].suits_a_tail]
+        return list(filter(None, catalogue.restrict((e.genes for e in self.guide.tails), fit)))
+
+    @functools.cached_property
+    def codegen_options(self) -> Genes:
+        offered = (*self.refining, *self.allowed)
+        return tuple(gene for gene in offered if catalogue.genes()[gene].kind == "codegen")
 
     @property
     def tail_motifs(self) -> list[Genes]:
@@ -115,6 +103,10 @@ class Strategy:
 
 def shipped_coreset(objective: Objective, triple: str, major: int | None) -> list[Genes]:
     return [entry.genes for entry in shipped.find(objective.coreset_name(triple, major)).sequences]
+
+
+def shipped_guide(objective: Objective, triple: str, major: int | None) -> Guide:
+    return shipped.find(objective.coreset_name(triple, major)).guide or Guide()
 
 
 def for_a_link(coreset: Sequence[Genes], standard: Genes) -> list[Genes]:

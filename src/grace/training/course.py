@@ -4,24 +4,33 @@ import hashlib
 import shlex
 import statistics
 import threading
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from grace import stages
+from grace.core import catalogue
 from grace.core.errors import UsageError
 from grace.core.outcome import Outcome
 from grace.core.progress import Progress
 from grace.core.queries import Conditions
 from grace.core.trial import Evaluator, Program, Trial
-from grace.coreset.format import Coreset, CorpusRecord, Training
+from grace.coreset import shipped
+from grace.coreset.format import Coreset, CorpusRecord, Guide, Training
 from grace.corpus.index import CorpusModule, Index
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
-from grace.toolchain.probe import usable_genes
+from grace.stages.strategy import Strategy
+from grace.toolchain.probe import refining_genes, usable_genes
 from grace.training import trainer
+from grace.training.guide import learn_guide
+from grace.training.plan import TrainingPlan
 from grace.training.programs import load_programs
 from grace.training.request import TrainingRequest
 from grace.training.scoreboard import Scoreboard
+from grace.training.tails import gains_of_tails
+from grace.training.workshop import Workshop
 
 _VALIDATED = 100
 
@@ -59,6 +68,8 @@ class Course:
         request, engine, toolchain = self._request, self._engine, self._engine.toolchain
         genes = usable_genes(toolchain, request.objective.aim, request.settings.passes)
         plan = request.plan(genes, len(self._modules), engine.slots)
+        if request.guide:
+            return self._learn_guide(plan, output, progress)
         progress("measuring baselines", 0, 1)
         board = self._board(self._modules)
         progress("measuring baselines", 1, 1)
@@ -77,18 +88,65 @@ class Course:
         gains = trainer.best_gains(self._board(self._held_out), validated)
         progress("validating", 1, 1)
 
-        targets = Counter(program.facts.triple.partition("-")[0] for program in board.programs)
-        training = Training(
-            command=shlex.join(request.command(self._corpus, output, plan.effort, toolchain.major)),
+        training = self._record(output, plan, board.programs, trials, gains)
+        target = _commonest_triple(board.programs).partition("-")[0] or None
+        earlier = shipped.find(request.start_from).guide if request.start_from else None
+        return Coreset(
+            objective=plan.objective.name,
+            target=target,
+            training=training,
+            sequences=entries,
+            guide=earlier,
+        )
+
+    def _learn_guide(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
+        """The coreset that the run starts from, with a new guide."""
+        request, engine, objective = self._request, self._engine, plan.objective
+        if not engine.toolchain.runs_passes_in_process:
+            raise UsageError("--guide needs a toolchain with a shared libLLVM")
+        programs = load_programs(engine, self._corpus, self._modules)
+        triple = _commonest_triple(programs)
+        name = request.start_from or objective.coreset_name(triple, engine.toolchain.major)
+        coreset = shipped.find(name)
+        strategy = Strategy(
+            objective=objective,
+            major=engine.toolchain.major,
+            coreset=catalogue.restrict((entry.genes for entry in coreset.sequences), plan.genes),
+            allowed=plan.genes,
+            standard=objective.standard,
+            refinements=frozenset(stages.REFINEMENTS),
+            sizes_parts=True,
+            refining=refining_genes(engine.toolchain, request.settings.passes, triple),
+            guide=coreset.guide or Guide(),
+        )
+        evaluator = WorkerEvaluator(engine, objective.name)
+        shop = Workshop(evaluator, programs, strategy, plan, progress, [])
+        if not shop.sample("a first look", 1):
+            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
+        guide = learn_guide(shop, request.guide or 0)
+        trials = sum(ledger.evaluations for ledger in shop.ledgers)
+        held_out = shop.subjects(load_programs(engine, self._corpus, self._held_out))
+        gains = gains_of_tails(shop, held_out, [entry.genes for entry in guide.tails])
+        training = self._record(output, plan, programs, trials, gains)
+        return replace(coreset, guide=replace(guide, training=training))
+
+    def _record(
+        self,
+        output: Path,
+        plan: TrainingPlan,
+        programs: Sequence[Program],
+        trials: int,
+        gains: Sequence[float],
+    ) -> Training:
+        toolchain = self._engine.toolchain
+        words = self._request.command(self._corpus, output, plan.effort, toolchain.major)
+        return Training(
+            command=shlex.join(words),
             seed=plan.seed,
             llvm=toolchain.version,
-            corpus=self._corpus_record(board.programs),
+            corpus=self._corpus_record(programs),
             trials=trials,
             validation_gain=round(float(statistics.fmean(gains)), 3) if gains else None,
-        )
-        target = targets.most_common(1)[0][0] or None
-        return Coreset(
-            objective=plan.objective.name, target=target, training=training, sequences=entries
         )
 
     def _board(self, modules: Sequence[CorpusModule]) -> Scoreboard:
@@ -104,3 +162,7 @@ class Course:
             held_out=sorted({module.package for module in self._held_out}),
             commands=self._index.commands,
         )
+
+
+def _commonest_triple(programs: Sequence[Program]) -> str:
+    return statistics.mode([program.facts.triple for program in programs] or [""])

@@ -32,6 +32,7 @@ class TrainingRequest:
     sequences: int | None
     embedding: str
     count_debug: bool
+    guide: int | None = None
 
     def __post_init__(self) -> None:
         if self.k < 1 or not (self.effort is None or 0 < self.effort < float("inf")):
@@ -42,6 +43,8 @@ class TrainingRequest:
             raise UsageError(f"--embedding takes {', '.join(EMBEDDINGS)}, not {self.embedding!r}")
         if self.count_debug and not self.objective.counts_instructions:
             raise UsageError("--count-debug counts instructions, so it needs --objective instcount")
+        if self.guide is not None and (self.guide < 1 or not self.objective.sizes_parts):
+            raise UsageError("--guide takes a positive number of tails, and needs --objective size")
         if self.method not in ("grace", "paper"):
             raise UsageError(f"the method must be grace or paper, not {self.method!r}")
         if unknown := set(self.without) - ADDITIONS - PRIORS:
@@ -71,8 +74,9 @@ class TrainingRequest:
     def command(self, corpus: Path, output: Path, effort: float, major: int) -> list[str]:
         settings = self.settings
         words = ["grace", "train", corpus.resolve().name, "-o", output.name]
-        words += ["--objective", settings.objective, "-k", str(self.k), "--effort", f"{effort:g}"]
-        words += ["--method", self.method]
+        words += ["--objective", settings.objective]
+        words += ["--guide", str(self.guide)] if self.guide else ["-k", str(self.k)]
+        words += ["--effort", f"{effort:g}", *([] if self.guide else ["--method", self.method])]
         words += ["--without", ",".join(self.without)] if self.without else []
         words += ["--polish"] if self.polish else []
         words += ["--start-from", Path(self.start_from).name] if self.start_from else []

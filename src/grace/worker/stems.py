@@ -23,7 +23,6 @@ class Stems:
         self._llvm = llvm
         self._untuned = functools.cache(untuned)
         self._bitcode = functools.lru_cache(_STEMS_KEPT)(self._run_stem)
-        self._with_tails = functools.lru_cache(1)(self._run_tails)
         self._shelf: tuple[Application, Shelf] | None = None
         self._sizer = Sizer()
 
@@ -54,10 +53,8 @@ class Stems:
             return module.bitcode()
 
     def applied(self, application: Application) -> contextlib.AbstractContextManager[Module]:
-        recipe = application.recipe
-        if not recipe.functions:
-            return self._parsed(self._after_stem(application))
-        return self._parsed(self._with_tails(application.of(recipe.with_genes(recipe.stem.genes))))
+        run = self._run_tails if application.recipe.functions else self._after_stem
+        return self._parsed(run(application))
 
     def graph(self, application: Application) -> DrawnGraph:
         with self._parsed(self._after_stem(application)) as module:
