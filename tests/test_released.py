@@ -15,6 +15,7 @@ from grace.bench.models import read_model
 from grace.bench.registry import find
 from grace.core.catalogue import OZ
 from grace.core.files import read_json
+from grace.core.limits import Limits
 from grace.core.outcome import Measured
 from grace.core.queries import PLAIN, Conditions, Measure, StackLimit
 from grace.core.trial import Source, Trial
@@ -23,7 +24,6 @@ from grace.corpus.index import read_index
 from grace.engine.cache import Cache
 from grace.engine.engine import Engine
 from grace.engine.pool import LocalPool
-from grace.engine.process import Limits
 from grace.evaluators.workers import WorkerEvaluator
 from grace.lock import check_recipe, read_lock
 from grace.toolchain.model import Toolchain

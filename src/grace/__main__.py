@@ -14,8 +14,14 @@ def _launch(words: list[str]) -> None:
 
     try:
         sys.exit(launch(words))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    except KeyboardInterrupt as interruption:
+        _leave(interruption)
+
+
+def _leave(interruption: KeyboardInterrupt) -> None:
+    from grace.core.signals import signal_behind
+
+    sys.exit(128 + signal_behind(interruption))
 
 
 def main() -> None:
@@ -32,8 +38,8 @@ def main() -> None:
         from grace.cli.app import run
 
         sys.exit(run(sys.argv[1:]))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    except KeyboardInterrupt as interruption:
+        _leave(interruption)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_stack_growth: Annotated[int, Meta(ge=0)] | None = None
     max_slowdown: Annotated[float, Meta(ge=0)] | None = None
     output_varies: bool = False
+    strict: bool = False
     mcpu: Annotated[str, Meta(pattern=r"^\w[\w.+-]*$")] | None = None
 
     @property

@@ -8,25 +8,27 @@ from typing import NamedTuple
 
 import msgspec
 
-from grace.core import catalogue
+from grace.core import catalogue, places
 from grace.core.errors import UsageError
-from grace.core.files import nearest, read_json, read_text, write_json
+from grace.core.files import read_json, read_text, write_json
 from grace.core.recipe import MASKING_ATTRIBUTES, Recipe
 
 FORMAT = 2
-FILE_NAME = "grace.lock"
+FILE_NAME = places.LOCK_NAME
+UNRECORDED = "?"
 
 
 class Key(NamedTuple):
-    """What a unit is known by, in every checkout and build folder."""
+    """What a unit is known by, in every checkout. For `folders`, see `Route.folders`."""
 
     source: str
     target: str
     flags: str
+    folders: str
 
     @classmethod
-    def of(cls, name: str, target: str, flags: str) -> "Key":
-        return cls(_storable(name), target, _storable(flags))
+    def of(cls, *parts: str) -> "Key":
+        return cls(*(os.fsencode(part).decode(errors="backslashreplace") for part in parts))
 
 
 class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -36,7 +38,11 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     for run time nanoseconds of the whole workload.
 
     `proven` is the digest of the compiler's settings under which the route was proven. The `pinned`
-    functions are not inlined, and the link was seen to have the `borrowed` symbols.
+    functions are not inlined, and the link was seen to have the `borrowed` symbols. The costs leave
+    out what only the `unneeded` symbols reach. A `sealed` module includes no file in its assembly.
+
+    `searched` digests the settings of its search. An LTO compile names the `link` that is tuned.
+    Only in the file does an entry stand `also` for other flags and folders.
     """
 
     source: str
@@ -54,10 +60,19 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     proven: str = ""
     pinned: tuple[str, ...] = ()
     borrowed: tuple[str, ...] = ()
+    folders: str = UNRECORDED
+    unneeded: tuple[str, ...] | None = None
+    sealed: bool = False
+    searched: str = ""
+    link: str = ""
+    also: tuple[tuple[str, str], ...] = ()
 
     @property
     def key(self) -> Key:
-        return Key(self.source, self.target, self.flags)
+        return Key(self.source, self.target, self.flags, self.folders)
+
+    def under(self, key: Key) -> "LockEntry":
+        return msgspec.structs.replace(self, **key._asdict())
 
 
 class Lock(msgspec.Struct, frozen=True, kw_only=True):
@@ -66,13 +81,7 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def locate(source: Path) -> Path | None:
-    if named := os.environ.get("GRACE_LOCK"):
-        return Path(named).absolute()
-    return nearest(FILE_NAME, source.resolve().parent)
-
-
-def _storable(text: str) -> str:
-    return os.fsencode(text).decode(errors="backslashreplace")
+    return next(map(Path, places.lock_files(str(source))), None)
 
 
 def read_lock(path: Path) -> dict[Key, LockEntry]:
@@ -82,7 +91,13 @@ def read_lock(path: Path) -> dict[Key, LockEntry]:
         if re.search(r"^<{7} ", read_text(path), re.MULTILINE):
             raise UsageError(f"{path}: holds merge-conflict marks; take either side") from None
         raise
-    return {entry.key: entry for entry in lock.units}
+    entries = {}
+    for stored in lock.units:
+        entry = msgspec.structs.replace(stored, also=())
+        for setting in ((entry.flags, entry.folders), *stored.also):
+            key = Key(entry.source, entry.target, *setting)
+            entries[key] = entry.under(key)
+    return entries
 
 
 def check_recipe(path: Path, entry: LockEntry, max_length: int = catalogue.MAX_LENGTH) -> None:
@@ -113,4 +128,13 @@ def check_recipe(path: Path, entry: LockEntry, max_length: int = catalogue.MAX_L
 
 
 def write_lock(path: Path, entries: Iterable[LockEntry]) -> None:
-    write_json(path, Lock(units=sorted(entries, key=lambda entry: entry.key)))
+    """Entries that differ only in their flags and folders are written as one."""
+    alike: dict[bytes, list[LockEntry]] = {}
+    for entry in sorted(entries, key=lambda entry: entry.key):
+        rest = msgspec.structs.replace(entry, flags="", folders="")
+        alike.setdefault(msgspec.json.encode(rest), []).append(entry)
+    units = [
+        msgspec.structs.replace(first, also=tuple((e.flags, e.folders) for e in others))
+        for first, *others in alike.values()
+    ]
+    write_json(path, Lock(units=units))

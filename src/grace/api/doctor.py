@@ -16,7 +16,7 @@ from grace.toolchain.model import TUNING_MAJORS, Toolchain
 
 _EXTRAS = {
     "train": ("numpy", "autograd", "sklearn", "pypi_simple"),
-    "bench": ("optuna", "opentuner", "matplotlib", "jinja2"),
+    "bench": ("optuna", "opentuner", "matplotlib"),
     "cluster": ("distributed",),
 }
 _PROBES = {

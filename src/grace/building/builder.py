@@ -16,19 +16,34 @@ from grace.core.outline import Names, Outline
 from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
 from grace.core.trial import NEVER, Source, Stop
+from grace.routes import room
 from grace.routes.route import Route
 from grace.toolchain.outlining import read_outline
 
 
 class Executor:
-    """Runs every route's commands, in the step's folder."""
+    """Runs every route's commands as the build would. A link that overflows is given room."""
 
     def __init__(self, route: Route, stop: Stop = NEVER) -> None:
-        self._directory = route.step.directory
+        self._step = route.step
         self._stop = stop
 
     def __call__(self, command: list[str]) -> Printed:
-        return execute(command, self._directory, self._stop.seconds_left)
+        try:
+            return self._run(command)
+        except CommandFailed as error:
+            if not room.overflow_in(error.errors):
+                raise
+            directory = self._step.directory or ""
+            with room.with_room(command, error.errors, directory, self._errors_of) as roomier:
+                return self._run(roomier)
+
+    def _run(self, command: list[str]) -> Printed:
+        step = self._step
+        return execute(command, step.directory, self._stop.seconds_left, b"", step.environment)
+
+    def _errors_of(self, command: list[str]) -> str:
+        return os.fsdecode(self._run(command).stderr)
 
 
 def read_module(route: Route, name: str, folder: Path) -> tuple[Source, str]:

@@ -1,5 +1,6 @@
 """A unit: one step's module, loaded for an objective, and what its recipes cost as shipped."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -86,6 +87,9 @@ class Unit:
         terms: Terms,
     ) -> "Unit":
         """Run the route's front end in `folder`. Messages call the unit `name`."""
+        with contextlib.suppress(OSError):  # reading its module says why
+            if (steady := route.at_a_fixed_time()) is not route:
+                route, terms = steady, replace(terms, plain=None)
         source, module = read_module(route, name, folder)
         [program] = engine.load([source])
         if isinstance(program, InputError):

@@ -5,6 +5,7 @@ import sys
 
 from grace import routes
 from grace.cc import real_compiler, stats, wanted
+from grace.core import arguments, reasons
 from grace.core.reasons import Reason
 from grace.routes.invocation import Invocation
 
@@ -37,17 +38,38 @@ def launch(given: list[str]) -> int:
         print(USAGE, file=sys.stdout if wants_help else sys.stderr)
         return 0 if wants_help else 2
     verbose = _VERBOSE in given[: -len(words)]
-    call = Invocation(words, wanted.is_wanted)
-    wanted.note_link(call)
+    call = wanted.with_added_flags(Invocation(words, wanted.is_wanted))
+    wanted.note_output(call)
+    if wanted.is_marked(wanted.PLAIN):
+        return _pass_through(call)
     step = routes.recognise(call)
     if not isinstance(step, Reason):
         from grace.cc.serve import serve
 
-        return serve(step, words, verbose=verbose)
-    stats.count(step)
+        return serve(step, call.words, verbose=verbose)
+    stats.count(step, call.unit)
     if verbose or os.environ.get("GRACE_LOG"):
-        _log_passing_through(words, step, verbose)
-    return real_compiler.become(words)
+        _log_passing_through(call.words, step, verbose)
+    if step == reasons.LINK_NOT_LOCKED and _is_for_size(call):
+        from grace.cc import strictness
+
+        if strictness.is_strict(call.unit):
+            return strictness.refuse(call.unit, step.label, step)
+    return _pass_through(call)
+
+
+def _is_for_size(link: Invocation) -> bool:
+    return arguments.level(link.words) in (None, "Os", "Oz")
+
+
+def _pass_through(call: Invocation) -> int:
+    if not (call.image and call.unit and wanted.session_folder()):
+        return real_compiler.become(call.words)
+    from grace.cc import linking
+
+    status, printed = linking.link(call.words, call.image)
+    linking.relay(printed)
+    return status
 
 
 def _log_passing_through(words: list[str], reason: Reason, verbose: bool) -> None:

@@ -2,61 +2,108 @@
 
 import logging
 import os
-import sys
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from grace.building.builder import Builder, Executor
 from grace.building.reference import Reference, is_reproduced
+from grace.cc.kept_objects import KeptObject
+from grace.cc.linking import relay
+from grace.cc.own_command import OwnCommand
+from grace.config import Settings
 from grace.core import reasons
 from grace.core.errors import CommandFailed
+from grace.core.files import write_atomically
+from grace.core.limits import Limits
 from grace.core.mandate import Mandate
 from grace.core.scratch import scratch_folder
+from grace.core.trial import Stop
 from grace.lock import LockEntry
-from grace.routes.intent import Intent
 from grace.routes.route import Route
-from grace.toolchain.objects import code_digest
+from grace.toolchain.objects import code_digests
 
 log = logging.getLogger(__name__)
 
 
-def replay(route: Route, entry: LockEntry, run_own_command: Callable[[], None]) -> bool:
-    """Write the locked output, unless it comes out otherwise.
-
-    The user's own command runs too, where only it can give the build its diagnostics.
-    """
-    output = Path(route.step.output)
+def replay(
+    route: Route, entries: Sequence[LockEntry], settings: Settings, own: OwnCommand
+) -> LockEntry | None:
+    """Write the output of the first entry that comes out as it is locked, and return that."""
     with scratch_folder() as scratch:
         try:
-            module, diagnostics = route.read_module_for_the_build(Executor(route), str(scratch))
-            builder = Builder(route, scratch, module, entry.needs_lowering)
-            fault = _fault(builder, entry, route.intent(Executor(route)))
+            replayer = _Replayer(route, settings, own, scratch)
+            return next(filter(replayer.ships, entries), None)
         except CommandFailed as error:
-            fault = str(error)
-        if fault:
-            log.debug("%s: the replay failed: %s", route.step.name, fault)
-            return False
-        if diagnostics is None or builder.has_printed or not _is_plain_place(output):
-            diagnostics = None
-            run_own_command()
-        builder.write(entry.recipe, output)
-    if diagnostics:
-        sys.stdout.buffer.write(diagnostics.stdout)
-        sys.stderr.buffer.write(diagnostics.stderr)
-    return True
+            log.debug("%s: the replay failed: %s", route.step.name, error)
+            return None
 
 
-def _fault(builder: Builder, entry: LockEntry, intent: Intent) -> str:
-    assert entry.recipe
-    options = intent.mandate.options if entry.proven else intent.mandate.essentials().options
-    builder.mandate = Mandate(options, entry.pinned)
-    if (code := code_digest(builder.file(entry.recipe).read_bytes())) != entry.code:
-        return f"it gives the code {code}, not {entry.code}"
-    if entry.proven == intent.digest:
-        return ""
-    if not is_reproduced(builder):
-        return reasons.NOT_REPRODUCED.label
-    return str(next(Reference.of(builder, intent).lasting_breaches(builder, entry.recipe), ""))
+class _Replayer:
+    def __init__(self, route: Route, settings: Settings, own: OwnCommand, scratch: Path) -> None:
+        self._route = route
+        self._settings = settings
+        self._own = own
+        self._scratch = scratch
+        self._output = Path(route.step.output)
+        self._intent = route.intent(Executor(route))
+        self._module, self._printed = route.read_module_for_the_build(Executor(route), str(scratch))
+        self._data = Path(self._module).read_bytes()
+
+    def ships(self, entry: LockEntry) -> bool:
+        assert entry.recipe
+        route, intent, recipe = self._route, self._intent, entry.recipe
+        builder = Builder(route, self._scratch, self._module, entry.needs_lowering)
+        options = intent.mandate.options if entry.proven else intent.mandate.essentials().options
+        builder.mandate = Mandate(options, entry.pinned)
+        seconds = Limits(self._settings.trial_seconds).seconds_to_build(self._data)
+        stop = Stop(time.monotonic() + seconds)
+        if route.is_whole_program:
+            bitcode = builder.file(recipe, ".bc", stop)
+            return self._own.stand_in(
+                route, bitcode, recipe, lambda: self._is_as_locked(self._output, builder, entry)
+            )
+        kept = self._kept(entry)
+        if not (data := kept and kept.read()):
+            if not self._is_as_locked(builder.file(recipe, ".o", stop), builder, entry):
+                return False
+            if kept and not builder.has_printed:
+                kept.write(builder.file(recipe).read_bytes())
+        # The user's own command runs too, where only it can give the build its diagnostics.
+        if self._printed is None or builder.has_printed or not _is_plain_place(self._output):
+            self._own.run()
+            self._printed = None
+        if data:
+            self._own.is_plain = False
+            write_atomically(self._output, data)
+        else:
+            self._own.write_over(builder, recipe)
+        if self._printed:
+            relay(self._printed)
+        return True
+
+    def _kept(self, entry: LockEntry) -> KeptObject | None:
+        route, step = self._route, self._route.step
+        if self._settings.no_cache or route.writes_side_files or not entry.sealed:
+            return None
+        tools = (step.compiler, route.toolchain.build, step.flags, self._intent.digest)
+        return KeptObject(self._data, (*tools, entry), self._settings.cache_size_mb)
+
+    def _is_as_locked(self, built: Path, builder: Builder, entry: LockEntry) -> bool:
+        if fault := self._fault(code_digests(built.read_bytes()), builder, entry):
+            log.debug("%s: the replay failed: %s", self._route.step.name, fault)
+        return not fault
+
+    def _fault(self, codes: tuple[str, ...], builder: Builder, entry: LockEntry) -> str:
+        assert entry.recipe
+        if entry.code not in codes:
+            return f"it gives the code {codes[0]}, not {entry.code}"
+        if entry.proven == self._intent.digest:
+            return ""
+        if not is_reproduced(builder):
+            return reasons.NOT_REPRODUCED.label
+        breaches = Reference.of(builder, self._intent).lasting_breaches(builder, entry.recipe)
+        return str(next(breaches, ""))
 
 
 def _is_plain_place(output: Path) -> bool:

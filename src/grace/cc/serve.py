@@ -1,186 +1,159 @@
 """Serves one step that can be tuned. Whatever goes wrong, the build gets clang's own output."""
 
+import contextlib
 import logging
 import os
-import shlex
 import shutil
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple
 
-from grace import config, lock, objectives, routes
+from grace import config, lock, routes
 from grace.building.builder import Executor
 from grace.building.sources import exclusion_of
-from grace.cc import real_compiler, session, stats
+from grace.cc import session, stats
 from grace.cc.compiler import identify
-from grace.cc.deferral import confirm_deferral
-from grace.cc.replay import replay
-from grace.core import logs, reasons
+from grace.cc.listing import Listing, key_of, listing_of
+from grace.cc.locked import from_lock
+from grace.cc.own_command import OwnCommand, OwnCommandFailed
+from grace.cc.strictness import is_strict, refuse
+from grace.cc.verdict import Verdict
+from grace.core import logs, places, reasons, signals
 from grace.core.errors import CommandFailed, GraceError, ToolchainError, UsageError
 from grace.core.files import write_atomically
-from grace.core.mandate import FREE
-from grace.core.reasons import Reason
 from grace.exclusion import Exclusion
-from grace.lock import Key, LockEntry
 from grace.routes import depfile
 from grace.routes.route import Route
 from grace.routes.step import Step
-from grace.toolchain.objects import code_digest
 
 log = logging.getLogger(__name__)
 
 
-class _Verdict(NamedTuple):
-    """What to count: the reason, and the bytes before and after where they are known."""
-
-    reason: Reason
-    before: int = 0
-    after: int = 0
-
-
-class _OwnCommandFailed(Exception):
-    def __init__(self, status: int) -> None:
-        self.status = status
-
-
 class _Service:
-    """`is_plain` says that the output is, as it stands, what the user's own command wrote."""
-
     def __init__(self, step: Step, words: list[str]) -> None:
+        self.own = OwnCommand(step, words, is_link=routes.find(step.route).is_whole_program)
         self._step = step
-        self._words = words
+        self._start = time.monotonic()
         self._file = Path(step.name)
-        self._output = Path(step.output)
-        self.is_plain = False
+        self._session = session.current()
+        self._locks = [Path(path) for path in places.lock_files(step.name)]
+        self._route: Route | None = None
+        self._listing: Listing | None = None
 
-    def run_own_command(self, *more: str) -> None:
-        words = [*self._words, *more]
-        log.debug("run: %s", shlex.join(words))
-        if status := real_compiler.run(words):
-            raise _OwnCommandFailed(status)
-        self.is_plain = True
-
-    def _run_before_replay(self) -> None:
-        self.run_own_command()
-        self.is_plain = False  # the replay is about to write over it
-
-    def serve(self) -> _Verdict:
-        start, step = time.monotonic(), self._step
+    def serve(self) -> Verdict:
+        step, own = self._step, self.own
         settings = config.load({}, self._file.resolve().parent)
         toolchain, target = identify(step.compiler or "", step.flags)
-        route = routes.of_step(step, toolchain)
-        excluded = exclusion_of(route, Exclusion(settings))
-        if reason := excluded or route.intent(Executor(route)).obstacle:
-            self.run_own_command()
-            return _Verdict(reason)
-        path = lock.locate(self._file)
-        if path is None:
-            before, after, obstacle = self._improve(route, settings, None)
-            outcome = reasons.TUNED if after < before else reasons.NO_GAIN
-            return _Verdict(obstacle or outcome, before, after)
-        name, flags = route.identity(str(path.parent))
-        key = Key.of(name, target, flags)
-        project = session.current()
-        log.debug("%s: looking in %s for %s", step.name, project.lock if project else path, key)
-        entry = lock.read_lock(project.lock if project else path).get(key)
-        offer = project.offered(key, entry.code if entry else "") if project else None
-        if offer and offer.exists() and not step.side_outputs:
-            write_atomically(self._output, offer.read_bytes())
-            verdict = _Verdict(reasons.BUILT_FOR_TIMING)
-        else:
-            verdict = self._from_lock(route, settings, path, entry)
-        depfile.add_lock(step, path)
-        if project:
-            compiler = Path(shutil.which(route.compiler) or route.compiler).absolute()
-            located = step.replace(directory=str(Path.cwd()), compiler=str(compiler))
-            code = code_digest(self._output.read_bytes())
-            project.report(session.Served(key, located, time.monotonic() - start, code))
-        return verdict
+        route = self._route = routes.of_step(step, toolchain)
+        is_too_large = not route.is_whole_program and _megabytes(self._file) > settings.max_input_mb
+        reason = reasons.TOO_LARGE if is_too_large else exclusion_of(route, Exclusion(settings))
+        if reason := reason or route.intent(Executor(route)).obstacle:
+            own.run()
+            return Verdict(reason)
+        if not self._locks:
+            return self._search(route, settings)
+        path, listing = self._look_up(route, target)
+        self._locks, self._listing = [path], listing
+        if self._session and not step.side_outputs:
+            offer = self._session.offered(listing.key, listing.entry.code if listing.entry else "")
+            if offer.exists():
+                write_atomically(Path(step.output), offer.read_bytes())
+                return Verdict(reasons.BUILT_FOR_TIMING)
+        return from_lock(route, settings, path, listing, own)
 
-    def _from_lock(
-        self, route: Route, settings: config.Settings, path: Path, entry: LockEntry | None
-    ) -> _Verdict:
-        if not entry or not entry.recipe or entry.kind != route.lock_kind:
-            self.run_own_command()
-            return _Verdict(reasons.LOCKED_UNTUNED if entry else reasons.NOT_LOCKED)
-        lock.check_recipe(path, entry, settings.max_sequence_length)
-        is_same_llvm = entry.llvm == route.toolchain.version
-        is_unedited = entry.source_sha256 == route.source_digest()
-        if not route.has_module:
-            self._compile_for_link(route, entry, is_same_llvm and is_unedited)
-            return _Verdict(reasons.COMPILED_FOR_LINK)
-        counts_bytes = not objectives.find(route.step.objective).is_timed
-        if is_same_llvm and is_unedited and replay(route, entry, self._run_before_replay):
-            if counts_bytes:
-                return _Verdict(reasons.REPLAYED, entry.baseline, entry.tuned)
-            return _Verdict(reasons.REPLAYED_FOR_SPEED)
-        before, after, obstacle = self._improve(route, settings, entry)
-        if obstacle:
-            self.report(f"left untuned: {obstacle}")
-            return _Verdict(obstacle)
-        if not is_same_llvm:
-            self.report(f"locked with LLVM {entry.llvm}, built with {route.toolchain.version}")
-            return _Verdict(reasons.OTHER_LLVM, before, after)
-        # A link has no source whose digest could show an edit.
-        if not is_unedited or route.is_whole_program or not counts_bytes:
-            return _Verdict(reasons.EDITED_SOURCE, before, after)
-        if after != entry.tuned and code_digest(self._output.read_bytes()) != entry.code:
-            self.report(f"{after} bytes, where {path.name} records {entry.tuned}")
-            return _Verdict(reasons.OTHER_SIZE, before, after)
-        return _Verdict(reasons.REPLAYED, before, after)
+    def _search(self, route: Route, settings: config.Settings) -> Verdict:
+        if settings.strict:
+            self.own.run()
+            return Verdict(reasons.NO_LOCK_FILE, departs=True)
+        from grace.cc.improve import improve  # its import would slow every replay
 
-    def _compile_for_link(self, route: Route, entry: LockEntry, is_as_locked: bool) -> None:
-        # An entry that records no proof was locked with this compile deferred, come what may.
-        mandate = route.intent(Executor(route)).mandate if entry.proven else FREE
-        flags = route.deferring_flags(mandate) if is_as_locked else ()
-        self.run_own_command(*flags)
-        self.is_plain = not flags
-        if flags and entry.proven:
-            confirm_deferral(route)
+        before, after, obstacle, _ = improve(route, settings, (), self.own)
+        outcome = reasons.TUNED if after < before else reasons.NO_GAIN
+        return Verdict(obstacle or outcome, before, after)
 
-    def _improve(
-        self, route: Route, settings: config.Settings, entry: LockEntry | None
-    ) -> tuple[int, int, Reason | None]:
-        from grace.cc.improve import improve
+    def _look_up(self, route: Route, target: str) -> tuple[Path, Listing]:
+        """In the first lock file that lists the unit."""
+        found = []
+        for path in self._locks:
+            key, file = key_of(route, target, path), self._session.lock if self._session else path
+            log.debug("%s: looking in %s for %s", self._file, file, key)
+            found.append((path, listing_of(route, key, path, lock.read_lock(file).values())))
+            if found[-1][1].entries:
+                return found[-1]
+        return next((pair for pair in found if pair[1].elsewhere), found[0])
 
-        self.run_own_command()
-        plain = self._output.stat()
-        try:
-            return improve(route, settings, entry)
-        finally:
-            now = self._output.stat() if self._output.exists() else None
-            self.is_plain = bool(
-                now and os.path.samestat(plain, now) and now.st_mtime_ns == plain.st_mtime_ns
-            )
-
-    def recover(self, error: Exception) -> _Verdict:
+    def recover(self, error: Exception) -> Verdict:
         log.debug("%s: left untuned", self._file, exc_info=error)
-        if not self.is_plain:
-            self.run_own_command()
+        self.own.run()
         if isinstance(error, ToolchainError):
-            return _Verdict(reasons.UNUSABLE_TOOLCHAIN)
+            message = f"left untuned: {error}" if self._locks else ""
+            return Verdict(reasons.UNUSABLE_TOOLCHAIN, message=message, departs=True)
         is_worded = isinstance(error, GraceError | OSError | CommandFailed)
-        self.report(f"left untuned: {error if is_worded else repr(error)}")
-        return _Verdict(reasons.BAD_SETTINGS if isinstance(error, UsageError) else reasons.FAULT)
+        message = f"left untuned: {error if is_worded else repr(error)}"
+        reason = reasons.BAD_SETTINGS if isinstance(error, UsageError) else reasons.FAULT
+        return Verdict(reason, message=message, departs=True)
 
-    def report(self, message: object) -> None:
-        print(f"grace: {self._file}: {message}", file=sys.stderr)
+    def finish(self) -> None:
+        """Whatever the verdict, a change to the lock file may change it."""
+        step, route = self._step, self._route
+        for path in self._locks[:1]:
+            name = route.dependency_file() if route else depfile.path_of(step)
+            depfile.add_lock(step, name, path)
+        if self._session and route and self._listing:
+            compiler = Path(shutil.which(route.compiler) or route.compiler).absolute()
+            located = step.replace(
+                directory=str(Path.cwd()), compiler=str(compiler), environment=_environment()
+            )
+            entry = self._listing.entry
+            served = session.Served(
+                self._listing.key,
+                located,
+                time.monotonic() - self._start,
+                route.code_of(Executor(route), step.output)[0],
+                not self.own.is_plain,
+                entry.key if entry else None,
+            )
+            self._session.report(served)
+
+
+def _megabytes(file: Path) -> float:
+    return file.stat().st_size / 2**20 if file.is_file() else 0
+
+
+def _environment() -> dict[str, str]:
+    """What the build gives the compiler. It may remove its temporary folder once it ends."""
+    return {n: v for n, v in os.environ.items() if n != "TMPDIR" and n != session.VARIABLE}
+
+
+def _verdict(service: _Service) -> Verdict:
+    try:
+        verdict = service.serve()
+    except OwnCommandFailed:
+        raise
+    except Exception as error:
+        verdict = service.recover(error)
+    with contextlib.suppress(OSError, CommandFailed):
+        service.finish()
+    return verdict
 
 
 def serve(step: Step, words: list[str], *, verbose: bool) -> int:
-    """Returns the exit status, which is that of the user's own command."""
+    """Returns the exit status: that of the user's own command, unless `strict` objects."""
     logs.start(verbose=verbose, warns=False)  # a build's warnings are clang's alone
+    signals.raise_on_termination()
     service, status = _Service(step, words), 0
     try:
-        try:
-            verdict = service.serve()
-        except _OwnCommandFailed:
-            raise
-        except Exception as error:
-            verdict = service.recover(error)
-    except _OwnCommandFailed as failure:
-        verdict, status = _Verdict(reasons.COMPILE_FAILED), failure.status
+        verdict = _verdict(service)
+    except OwnCommandFailed as failure:
+        verdict, status = Verdict(reasons.COMPILE_FAILED), failure.status
+    except KeyboardInterrupt:
+        service.own.discard_output()  # or a build tool would take the untuned one for finished
+        raise
     log.debug("%s: %r", step.name, verdict.reason)
-    stats.count(*verdict)
+    stats.count(verdict.reason, step.name, verdict.before, verdict.after)
+    if verdict.departs and is_strict(step.name):
+        service.own.discard_output()
+        return refuse(step.name, verdict.message or verdict.reason.label, verdict.reason)
+    if verdict.message:
+        print(f"grace: {step.name}: {verdict.message}. {verdict.reason.advice}", file=sys.stderr)
     return status

@@ -1,8 +1,9 @@
-"""How `grace project` and the launchers in its build talk: through files in GRACE_SESSION."""
+"""How `project` or `advise` and the launchers in its build talk: through files in GRACE_SESSION."""
 
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,12 +18,17 @@ VARIABLE = wanted.SESSION
 
 
 class Served(NamedTuple):
-    """One step that a launcher saw. `code` digests the output that it left."""
+    """One step that a launcher saw. `code` digests the output that it left.
+
+    It `is_tuned` if that is not the compiler's own. `listed` is the key of its entry, if any.
+    """
 
     key: Key
     step: Step
     seconds: float
     code: str
+    is_tuned: bool
+    listed: Key | None
 
     @property
     def route_type(self) -> type[Route]:
@@ -31,6 +37,14 @@ class Served(NamedTuple):
     @property
     def output(self) -> Path:
         return Path(self.step.locate(self.step.output))
+
+
+class Written(NamedTuple):
+    """A command of clang that a launcher saw, be it tunable or not."""
+
+    is_link: bool
+    compiler: str
+    flags: list[str]
 
 
 class Session(NamedTuple):
@@ -54,11 +68,23 @@ class Session(NamedTuple):
         for kind in kinds:
             (self.folder / f"{kind}{wanted.MARK}").touch()
 
-    def links(self) -> dict[Path, list[str]]:
-        """Every link so far: its output, and its flags."""
-        log = self.folder / wanted.LINK_LOG
-        rows = map(json.loads, log.read_bytes().splitlines() if log.exists() else [])
-        return {Path(output): flags for output, flags in rows}
+    def add_flags(self, compile_flags: Sequence[str], link_flags: Sequence[str]) -> None:
+        text = json.dumps([compile_flags, link_flags])
+        write_atomically(self.folder / wanted.ADDED_FLAGS, text.encode())
+
+    def _take(self, name: str) -> list[Any]:
+        log = self.folder / name
+        lines = log.read_bytes().splitlines() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return list(map(json.loads, lines))
+
+    def outputs(self) -> dict[Path, Written]:
+        """Since the last call."""
+        return {Path(output): Written(*rest) for output, *rest in self._take(wanted.OUTPUT_LOG)}
+
+    def overflows(self) -> dict[Path, int]:
+        """For each link since the last call, the bytes that did not fit."""
+        return {Path(image): count for image, count in self._take(wanted.OVERFLOW_LOG)}
 
     def offered(self, key: Key, code: str) -> Path:
         """Where `project` may leave a finished object, to spare the launcher from building it."""
@@ -69,19 +95,21 @@ class Session(NamedTuple):
             path.unlink()
 
     def report(self, served: Served) -> None:
-        row = json.dumps([served.key, vars(served.step), served.seconds, served.code])
-        write_atomically(self.folder / f"{os.urandom(16).hex()}.json", row.encode())
+        row = json.dumps([served.key, vars(served.step), *served[2:]])
+        write_atomically(self.folder / f"{os.urandom(16).hex()}.served", row.encode())
 
     def collect(self) -> list[Served]:
         """The reports since the last call, in an order that `make -j` cannot change."""
         rows: list[Any] = []
-        for path in self.folder.glob("*.json"):
+        for path in self.folder.glob("*.served"):
             rows.append(json.loads(path.read_bytes()))
             path.unlink()
-        found = (Served(Key(*key), Step(**step), *rest) for key, step, *rest in rows)
+        found = (
+            Served(Key(*key), Step(**step), seconds, code, is_tuned, listed and Key(*listed))
+            for key, step, seconds, code, is_tuned, listed in rows
+        )
         return sorted(found, key=lambda served: (served.key, served.output))
 
 
 def current() -> Session | None:
-    folder = os.environ.get(VARIABLE)
-    return Session(Path(folder)) if folder and Path(folder).is_dir() else None
+    return Session(Path(folder)) if (folder := wanted.session_folder()) else None

@@ -1,39 +1,71 @@
-"""Whether anyone has a use for a command that is otherwise passed through. It imports little."""
+"""What a lock file or a session wants of a command that might pass through. It imports little."""
 
 import os
 
+from grace.core import places
 from grace.routes.invocation import Invocation
 
 SESSION = "GRACE_SESSION"
 MARK = ".wanted"
-LINK_LOG = "links.log"
+OUTPUT_LOG = "outputs.log"
+OVERFLOW_LOG = "overflows.log"
+ADDED_FLAGS = "flags.json"
+# The kind of mark by which `grace advise` has every command pass through.
+PLAIN = "plain"
+
+
+def session_folder() -> str | None:
+    folder = os.environ.get(SESSION)
+    return folder if folder and os.path.isdir(folder) else None
+
+
+def is_marked(kind: str) -> bool:
+    folder = session_folder()
+    return bool(folder and os.path.exists(os.path.join(folder, kind + MARK)))
 
 
 def is_wanted(kind: str, path: str) -> bool:
-    """Whether `grace project` asks for commands of this kind, or the lock file may list one."""
-    if session := os.environ.get(SESSION):
-        return os.path.exists(os.path.join(session, kind + MARK))
+    """Whether `grace project` asks for commands of this kind, or a lock file may list one."""
+    if session_folder():
+        return is_marked(kind)
+    return any(f'"{kind}"'.encode() in _read(lock) for lock in places.lock_files(path))
+
+
+def _read(path: str) -> bytes:
     try:
-        with open(os.environ.get("GRACE_LOCK") or _nearest_lock(path), "rb") as file:
-            return f'"{kind}"'.encode() in file.read()
+        with open(path, "rb") as file:
+            return file.read()
     except OSError:
-        return False
+        return b""
 
 
-def _nearest_lock(path: str) -> str:
-    folder = os.path.realpath(path)
-    while folder != os.path.dirname(folder):
-        folder = os.path.dirname(folder)
-        if os.path.isfile(lock := os.path.join(folder, "grace.lock")):
-            return lock
-    return ""
+def with_added_flags(call: Invocation) -> Invocation:
+    """Those that `grace advise` is trying go last, so that they win."""
+    folder, clang = session_folder(), call.clang
+    if not (folder and clang and call.unit and (text := _read(f"{folder}/{ADDED_FLAGS}"))):
+        return call
+    import json
+
+    from grace.core import arguments
+
+    compile_flags, link_flags = json.loads(text)
+    has_source = any(arguments.suffix(name) in arguments.SOURCE_SUFFIXES for name in clang.inputs)
+    more = compile_flags * has_source + link_flags * bool(call.image)
+    end = call.words.index("--") if "--" in call.words else len(call.words)
+    return Invocation([*call.words[:end], *more, *call.words[end:]], call.is_wanted)
 
 
-def note_link(call: Invocation) -> None:
-    """Tell `grace project`, which advises on link flags and times what the links write."""
-    session = os.environ.get(SESSION)
-    if session and os.path.isdir(session) and call.clang and call.image and not call.is_probe:
+def note(log: str, *row: object) -> None:
+    """Add a line to a log of the session, if there is one."""
+    if folder := session_folder():
         import json
 
-        with open(os.path.join(session, LINK_LOG), "a", encoding="ascii") as file:
-            file.write(json.dumps([os.path.abspath(call.image), call.clang.flags]) + "\n")
+        with open(os.path.join(folder, log), "a", encoding="ascii") as file:
+            file.write(json.dumps(row) + "\n")
+
+
+def note_output(call: Invocation) -> None:
+    if session_folder() and call.clang and call.unit:
+        default = f"{os.path.splitext(os.path.basename(call.unit))[0]}.o"
+        output = os.path.abspath(call.image or call.clang.output or default)
+        note(OUTPUT_LOG, output, bool(call.image), call.compiler, call.clang.flags)

@@ -12,7 +12,7 @@ from cyclopts import App, CycloptsError
 
 from grace.cli import terminal
 from grace.cli.overview import SUMMARY, VERBOSE
-from grace.core import logs
+from grace.core import logs, signals
 from grace.core.errors import GraceError, UsageError
 
 _VERBOSE = "--verbose"
@@ -32,7 +32,7 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
 
 
 def _build() -> App:
-    from grace.cli import bench, coreset, machine, project, train, tune
+    from grace.cli import bench, coreset, machine, project, stats, train, tune
 
     app = App(
         name="grace",
@@ -45,7 +45,7 @@ def _build() -> App:
         tune.features,
         project.project,
         project.cc,
-        project.stats,
+        stats.stats,
         train.train,
         bench.bench,
         machine.doctor,
@@ -83,6 +83,7 @@ def _build() -> App:
 def run(words: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # a file name may be any bytes
+    signals.raise_on_termination()
     end = words.index("--") if "--" in words else len(words)
     clang_flags = tuple(words[end + 1 :])
     logs.start(verbose=_VERBOSE in words[:end])

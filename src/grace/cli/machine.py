@@ -68,10 +68,11 @@ def doctor(*, llvm: str | None = None) -> int:
 
 
 def clear_cache() -> None:
-    """Delete the cached results."""
+    """Delete the cached results and objects."""
+    from grace.cc import kept_objects
     from grace.engine.cache import clear
 
-    print(f"{cache_dir()}: freed {clear(cache_dir()) / 1e6:.1f} MB")
+    print(f"{cache_dir()}: freed {(clear(cache_dir()) + kept_objects.clear()) / 1e6:.1f} MB")
 
 
 def config() -> None:

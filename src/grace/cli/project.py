@@ -1,14 +1,18 @@
-"""`grace project` and `grace stats`."""
+"""`grace project`, and `grace cc` for the sake of its help."""
 
+import itertools
+import re
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grace import objectives
-from grace.cc import stats as launcher_stats
-from grace.cli import report, terminal
+from grace.cli import report as lines
+from grace.cli import terminal
 from grace.cli.options import Flag, TuneOptions
 from grace.core import reasons
+from grace.core.errors import UsageError
 from grace.records import Failed, Tuned
 from grace.toolchain.demangling import demangled
 
@@ -23,6 +27,9 @@ def project(
     check: str | None = None,
     run: str | None = None,
     artifact: str | None = None,
+    fit: str | None = None,
+    prune: Flag = False,
+    report: Path | None = None,
     json: Flag = False,
     options: TuneOptions = TuneOptions(),
 ) -> int:
@@ -42,6 +49,12 @@ def project(
         Your workload. `runtime` tunes for its time; `size` reports how much slower it gets.
     artifact
         The linked file to shrink. Only what survives its link counts.
+    fit
+        Stop once the artifact's flash is at most this many bytes, such as 65536, 64K or 0x10000.
+    prune
+        Drop the lock file's entries that this build does not use.
+    report
+        Write a page on the run to this HTML file.
     json
         Print one JSON record a unit.
     """
@@ -54,6 +67,9 @@ def project(
             check=check,
             run=run,
             artifact=artifact,
+            fit=None if fit is None else _bytes_in(fit),
+            prune=prune,
+            report=report,
             progress=progress,
             **asdict(options),
         )
@@ -64,19 +80,49 @@ def project(
             terminal.print_json(record)
         if isinstance(record, Failed):
             terminal.complain(record.error)
-    for advice in result.advice:
-        terminal.complain(f"to save more, {advice}")
     if not json:
-        _report(result, options.llvm)
-    return int(any(isinstance(record, Failed) for record in result.units))
+        _print_tables(result, options.llvm)
+    for remark in _remarks(result):
+        terminal.complain(remark)
+    has_failed = all(isinstance(record, Failed) for record in result.units)
+    return int(has_failed or bool(result.missing_bytes))
 
 
-def _report(result: "Project", llvm: str | None) -> None:
+def _bytes_in(text: str) -> int:
+    found = re.fullmatch(r"(0x[0-9a-f]+|\d[\d,_]*) ?(?:([km])i?)?b?", text.strip().lower())
+    if not found:
+        raise UsageError(f"--fit takes bytes, such as 65536, 64K or 0x10000, not {text!r}")
+    number = int(found[1].replace(",", ""), 16 if "x" in found[1] else 10)
+    return number << {"k": 10, "m": 20, None: 0}[found[2]]
+
+
+def _remarks(result: "Project") -> Iterator[str]:
+    yield from (f"to save more, {advice}" for advice in result.advice)
+    if result.advice:
+        yield "`grace advise` measures what these and other flags save"
+    if result.outlook is not None:
+        reasons_of = [record.reason for record in result.units if isinstance(record, Tuned)]
+        idle = reasons_of.count(reasons.OUT_OF_TIME.id)
+        before = f" before {idle} of {len(result.units)} units had a trial" if idle else ""
+        more = f"about {result.outlook} more bytes" if result.outlook else "no more"
+        yield (
+            f"the budget ran out{before}; the same command again goes on from the lock file, and "
+            f"would likely save {more}"
+        )
+    if result.missing_bytes:
+        yield f"the best is locked, but it does not fit: {result.missing_bytes} bytes are missing"
+    elif result.overflow:
+        yield f"the image fits now; untuned, it overflows by {result.overflow} bytes"
+
+
+def _print_tables(result: "Project", llvm: str | None) -> None:
     records = [record for record in result.units if isinstance(record, Tuned)]
     is_timed = any(objectives.find(record.objective).is_timed for record in records)
     sizes = [] if is_timed else [(r.input, r.baseline, r.tuned) for r in records]
+    trials = [] if is_timed else [record.evaluations for record in records]
     if sizes:
         sizes.append(("total", sum(row[1] for row in sizes), sum(row[2] for row in sizes)))
+        trials.append(sum(trials))
     if linked := result.artifact:
         sizes.append((f"{linked.path} (flash)", linked.baseline, linked.tuned))
         sizes += [("RAM (data + bss)", *linked.ram)] if linked.ram else []
@@ -85,8 +131,9 @@ def _report(result: "Project", llvm: str | None) -> None:
         rows = [(r.input, r.evaluations, "no" if r.fell_back else "yes") for r in raced]
         terminal.print_table(("hot unit", "candidates", "tuned"), rows)
     if sizes:
-        table = [(*row, terminal.percent(*row[1:])) for row in sizes]
-        terminal.print_table(("unit (bytes)", "baseline", "tuned", "gain"), table)
+        counts = itertools.chain(trials, itertools.repeat(""))
+        table = [(*row, terminal.percent(*row[1:]), next(counts)) for row in sizes]
+        terminal.print_table(("unit (bytes)", "baseline", "tuned", "gain", "trials"), table)
     if linked and linked.functions:
         print()
         names = demangled(list(linked.functions), llvm)
@@ -95,13 +142,13 @@ def _report(result: "Project", llvm: str | None) -> None:
             for name, pair in linked.functions.items()
         ]
         terminal.print_table(("function (bytes)", "baseline", "tuned", "change"), changes)
-    report.print_stack_growth(records, llvm)
-    report.print_rejections(records)
+    lines.print_stack_growth(records, llvm)
+    lines.print_rejections(records)
     if result.speedup:
-        print(f"\n--run: {report.speed(result.speedup)}")
+        print(f"\n--run: {lines.speed(result.speedup)}")
     elif is_timed:
         print("\nNothing made --run significantly faster, so the build stays as it is.")
-    print(f"\nWrote {result.lock}")
+    print(f"\nWrote {result.lock}", flush=True)
 
 
 def cc() -> int:
@@ -109,38 +156,3 @@ def cc() -> int:
     from grace.cc.launcher import launch
 
     return launch([])
-
-
-def stats(*, zero: Flag = False, json: Flag = False) -> None:
-    """Say what `grace cc` did with each call, and why.
-
-    Parameters
-    ----------
-    zero
-        Start counting afresh.
-    json
-        Print one JSON record an event.
-    """
-    path = launcher_stats.stats_path()
-    if zero:
-        Path(path).unlink(missing_ok=True)
-        return
-    totals = launcher_stats.totals(path)
-    if json:
-        for verdict, (calls, before, after) in totals.items():
-            counts = {"event": verdict.label, "calls": calls, "baseline": before, "tuned": after}
-            terminal.print_json(counts | {"id": verdict.id, "advice": verdict.advice})
-    elif totals:
-        rows = [
-            (
-                event,
-                calls,
-                *((before, after, terminal.percent(before, after)) if before else [""] * 3),
-            )
-            for event, (calls, before, after) in totals.items()
-        ]
-        terminal.print_table(("event", "calls", "bytes before", "after", "gain"), rows)
-        if advised := [verdict for verdict in totals if verdict.id not in reasons.IN_ORDER]:
-            print("", *(f"{verdict}: {verdict.advice}" for verdict in advised), sep="\n")
-    else:
-        print("`grace cc` has not been called yet.")

@@ -32,26 +32,29 @@ class Arguments:
     """`flags` shape the object. `side_outputs` only ask for dependency and diagnostic files."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        self.flags: tuple[str, ...] = ()
         self.inputs: list[str] = []
         self.output: str | None = None
-        self.side_outputs: tuple[str, ...] = ()
         self.compiles_only = False
-        self.without_output: tuple[str, ...] = ()
+        flags: list[str] = []
+        side_outputs: list[str] = []
+        without_output: list[str] = []
         for option in options(words):
             word = option[0]
             if (output := _output_in(option)) is not None:
                 self.output = output
                 continue
-            self.without_output += option
+            without_output += option
             if word in ("-c", "--compile"):
                 self.compiles_only = True
             elif word in _SIDE_OUTPUTS or word.startswith(_SIDE_OUTPUT_STARTS):
-                self.side_outputs += option
+                side_outputs += option
             elif word == "-" or not word.startswith("-"):
                 self.inputs.append(word)
             elif word != "--":
-                self.flags += option
+                flags += option
+        self.flags = tuple(flags)
+        self.side_outputs = tuple(side_outputs)
+        self.without_output = tuple(without_output)
 
 
 def _output_in(option: tuple[str, ...]) -> str | None:

@@ -7,7 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,6 +79,7 @@ def execute(
     directory: str | Path | None = None,
     timeout_s: float | None = None,
     given: bytes = b"",
+    environment: Mapping[str, str] | None = None,
 ) -> Printed:
     """Run a tool to its end. Unless it succeeds, raise CommandFailed."""
     name = Path(arguments[0]).name
@@ -89,6 +90,7 @@ def execute(
         done = subprocess.run(
             arguments,
             cwd=directory,
+            env=environment,
             input=given,
             capture_output=True,
             timeout=timeout_s,
@@ -108,6 +110,6 @@ def execute(
 def _failure(name: str, status: int, errors: str) -> CommandFailed:
     cause = first_error(errors)
     if status > 0:
-        return CommandFailed(cause or f"{name} exited with {status}")
+        return CommandFailed(cause or f"{name} exited with {status}", errors)
     ending = f"{name} crashed ({signal.strsignal(-status)})"
     return ToolCrashed(cause if "error" in cause.lower() else ending)

@@ -25,7 +25,11 @@ class InputError(GraceError):
 
 
 class CommandFailed(Exception):
-    """A stock tool failed. The message is its own first error."""
+    """A stock tool failed. The message is its own first error, and `errors` all that it printed."""
+
+    def __init__(self, message: str, errors: str = "") -> None:
+        super().__init__(message)
+        self.errors = errors
 
 
 class ToolCrashed(CommandFailed):

@@ -94,7 +94,7 @@ ADDED_PASS = _listed(
 NOT_REPRODUCED = _listed(
     "not-reproduced",
     "clang's object cannot be reproduced from its IR",
-    "Look for a flag that clang ignores on IR, such as -fsjlj-exceptions, or for __TIME__.",
+    "Look for a flag that clang ignores on IR, such as -fsjlj-exceptions, or for a time stamp.",
 )
 SECTIONS_UNCHECKED = _listed(
     "sections-unchecked",
@@ -142,11 +142,21 @@ EXCLUDED_LINK = _listed(
     "Compile the excluded sources with -fno-lto.",
 )
 NOT_LOCKED = _listed("not-locked", "not in the lock file", _SEARCH_AGAIN)
+NO_LOCK_FILE = _listed("no-lock-file", "no lock file", "Run `grace project`, or set GRACE_LOCK.")
+LOCKED_OTHERWISE = _listed("locked-otherwise", "locked only for {}", _SEARCH_AGAIN)
+LINK_NOT_SEEN = _listed(
+    "link-not-seen",
+    "LTO link that did not go through the launcher",
+    "Link with `grace-cc clang`; for CMake, set CMAKE_C_LINKER_LAUNCHER=grace-cc.",
+)
+OUTSIDE_ARTIFACT = _in_order("outside-artifact", "not in the artifact", "its bytes do not count")
+TOO_LARGE = _listed("too-large", "larger than max_input_mb", "Raise that setting to tune it.")
 LOCKED_UNTUNED = _listed(
     "locked-untuned",
     "locked to clang's own object",
     "Nothing beat clang there; `grace project` with a larger --budget may.",
 )
+OUT_OF_TIME = _listed("out-of-time", "the budget ran out before its turn", "Raise --budget.")
 NO_GAIN = _listed("no-gain", "nothing beat clang", "`grace project` searches further.")
 COMPILE_FAILED = _listed("compile-failed", "compile failed", "See the compiler's own message.")
 UNUSABLE_TOOLCHAIN = _listed(
@@ -174,6 +184,8 @@ BUILT_FOR_TIMING = _in_order(
 )
 OTHER_LLVM = _listed("other-llvm", "replayed with another LLVM", _SEARCH_AGAIN)
 EDITED_SOURCE = _listed("edited-source", "replayed on an edited source", _SEARCH_AGAIN)
+OTHER_FLAGS = _listed("other-flags", "replayed to other code under other flags", _SEARCH_AGAIN)
+RECIPE_DROPPED = _listed("recipe-dropped", "its locked recipe no longer wins", _SEARCH_AGAIN)
 OTHER_SIZE = _listed("other-size", "replayed to another size", _SEARCH_AGAIN)
 
 # A candidate that is turned down.
@@ -218,6 +230,11 @@ STACK_GROWTH = _listed(
 )
 FAILS_BUILD = _listed(
     "fails-build", "fails the build", "Run with --verbose to see what the build printed."
+)
+NOT_REPLAYED = _listed(
+    "not-replayed",
+    "does not replay in the build",
+    "Look for an input that changes with each build; --verbose shows what the launcher did.",
 )
 ENLARGES_IMAGE = _in_order("enlarges-image", "enlarges the image", "the smaller image is kept")
 FAILS_LINK = _listed(

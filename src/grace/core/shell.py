@@ -1,6 +1,7 @@
 """Runs the user's own shell commands."""
 
 import contextlib
+import fcntl
 import hashlib
 import logging
 import os
@@ -8,13 +9,18 @@ import re
 import shlex
 import signal
 import subprocess
-import tempfile
 import threading
 import time
-from collections.abc import Mapping
-from typing import IO, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from grace.core.signals import signal_behind
 
 _TAIL_BYTES = 2000
+_PIPE_BYTES = 1 << 20
+_GRACE_PERIOD_S = 5
+# A server that the command has started keeps its pipes open.
+_STRAGGLER_S = 1
 
 log = logging.getLogger(__name__)
 
@@ -47,50 +53,91 @@ def run_shell(
     command: str, environment: Mapping[str, str] | None = None, timeout_s: float | None = None
 ) -> Finished:
     log.debug("run: %s", command)
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        start = time.perf_counter()
+    output, errors = _Stream(), _Stream()
+    start = time.perf_counter()
+    with output.inlet() as to_output, errors.inlet() as to_errors:
         process = subprocess.Popen(
             command,
             shell=True,
             env=environment,
             stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
+            stdout=to_output,
+            stderr=to_errors,
             process_group=0,
         )
-        status = _wait(process, timeout_s)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        digest = hashlib.file_digest(output, "sha256").digest()
-        done = Finished(status, seconds, f"{_tail(output)}\n{_tail(errors)}".strip(), digest)
+    status = _wait(process, timeout_s)
+    seconds = time.perf_counter() - start
+    tails = f"{output.tail()}\n{errors.tail()}".strip()
+    done = Finished(status, seconds, tails, output.digest.digest())
     if status != 0:
         log.debug("it %s", done.describe())
     return done
 
 
+class _Stream:
+    """What a command prints, of which only the digest and the end are kept."""
+
+    def __init__(self) -> None:
+        self.digest = hashlib.sha256()
+        self._end = b""
+
+    @contextlib.contextmanager
+    def inlet(self) -> Iterator[int]:
+        reading, writing = os.pipe()
+        with contextlib.suppress(AttributeError, OSError):  # a full pipe would slow a timed run
+            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        self._reader = threading.Thread(target=self._read, args=[reading], daemon=True)
+        self._reader.start()
+        try:
+            yield writing
+        finally:
+            os.close(writing)
+
+    def _read(self, descriptor: int) -> None:
+        with open(descriptor, "rb", buffering=0) as pipe:
+            while data := pipe.read(_PIPE_BYTES):
+                self.digest.update(data)
+                self._end = (self._end + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+
+    def tail(self) -> str:
+        self._reader.join(_STRAGGLER_S)
+        return self._end.decode(errors="replace").strip()
+
+
 def _wait(process: subprocess.Popen[bytes], timeout_s: float | None) -> int | None:
     # Popen.wait polls when it is given a time limit, which would blur a timing by up to 50 ms.
-    killed = threading.Event()
+    is_late = threading.Event()
 
-    def kill() -> None:
-        killed.set()
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+    def end_late() -> None:
+        is_late.set()
+        _end(process, signal.SIGTERM)
 
-    alarm = threading.Timer(threading.TIMEOUT_MAX if timeout_s is None else timeout_s, kill)
+    alarm = threading.Timer(threading.TIMEOUT_MAX if timeout_s is None else timeout_s, end_late)
     alarm.daemon = True
     try:
         alarm.start()
         status = process.wait()
-    except BaseException:
-        kill()
-        process.wait()
+    except BaseException as error:
+        _end(process, signal_behind(error))
         raise
     finally:
         alarm.cancel()
-    return None if killed.is_set() else status
+    if is_late.is_set():
+        alarm.join()
+        return None
+    return status
 
 
-def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-    return file.read().decode(errors="replace").strip()
+def _end(process: subprocess.Popen[bytes], number: int) -> None:
+    """The signal comes before the kill, so that make deletes the target that it was writing."""
+    deadline = time.monotonic() + _GRACE_PERIOD_S
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        try:
+            os.killpg(process.pid, number)
+            while time.monotonic() < deadline:
+                time.sleep(0.02)
+                process.poll()
+                os.killpg(process.pid, 0)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

@@ -9,6 +9,7 @@ from grace import gates
 from grace.building.unit import Unit
 from grace.core import catalogue
 from grace.core.errors import CommandFailed
+from grace.core.limits import Limits
 from grace.core.reasons import Reason
 from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import NEVER, Stop
@@ -34,15 +35,14 @@ class Driver:
     def __init__(
         self,
         unit: Unit,
-        strategy: Strategy,
         testbed: Testbed | None,
-        trial_seconds: float,
+        limits: Limits,
         threads: int,
     ) -> None:
         self._unit = unit
-        self._strategy = strategy
         self._testbed = testbed
-        self._trial_seconds = trial_seconds
+        self._trial_seconds = limits.seconds_for(unit.program.source.data)
+        self._build_seconds = limits.seconds_to_build(unit.program.source.data)
         self._threads = threads
         self._is_timed = unit.objective.is_timed
         self._confirmed: list[Candidate] = []
@@ -51,18 +51,23 @@ class Driver:
         self._verdicts: dict[bytes, Reason | None] = {}
         self._objections: dict[Recipe, Reason] = {}
         self._prototypes: dict[Recipe, Prototype] = {}
-
-    def run(self, stop: Stop, started: float) -> Result:
-        """`started` is when the work on this unit began, which tells how long a build takes."""
-        unit = self._unit
         self._ledger, self._baseline = self._racing() if self._is_timed else self._estimating()
-        ledger = self._ledger
+
+    def run(self, strategy: Strategy, stop: Stop, started: float) -> Result:
+        """`started` is when the work on this unit began, which tells how long a build takes.
+
+        A later call goes on from where this one ends.
+        """
+        unit, ledger, refusals = self._unit, self._ledger, self._ledger.refusals
+        self._strategy = strategy
+        self._has_built = False
         log.debug("%s: the baseline costs %d %s", unit.name, self._baseline, unit.objective.measure)
         # A timed candidate is built already. Ctrl-C asks for the best so far, so it ends no build.
         shipping_s = 0 if self._is_timed else time.monotonic() - started + _SHIPPING_OVERHEAD_S
         self._stop = NEVER if self._is_timed else stop
         # With no time to build one candidate, there is none to prove the route either.
-        is_worth_it = unit.program.facts.functions and time.monotonic() + shipping_s < stop.deadline
+        has_time = time.monotonic() + shipping_s < stop.deadline
+        is_worth_it = unit.program.facts.functions and has_time
         obstacle = unit.obstacle if is_worth_it else unit.intent.obstacle
         if is_worth_it and not obstacle:
             run_stages(self._strategy, ledger, Budget(stop, shipping_s=shipping_s), self._confirm)
@@ -81,6 +86,8 @@ class Driver:
             evaluations=ledger.evaluations,
             failures=ledger.failures,
             rejected=ledger.rejected,
+            effort=ledger.effort.spent,
+            was_cut_short=not has_time or ledger.refusals > refusals,
             seconds=time.monotonic() - started,
         )
 
@@ -144,9 +151,10 @@ class Driver:
         """Whether the recipe could ship, be it better than the baseline or not."""
         unit, estimate = self._unit, self._ledger.costs[recipe]
         # Until one has been built, to end late is better than to lose the whole search.
-        is_last_chance = not self._errors and not self._stop.reached()
+        is_last_chance = not self._has_built and not self._stop.reached()
+        self._has_built = True
         deadline = float("inf") if is_last_chance else self._stop.deadline
-        stop = Stop(min(deadline, time.monotonic() + 4 * self._trial_seconds))
+        stop = Stop(min(deadline, time.monotonic() + self._build_seconds))
         self._errors[recipe] = None
         try:
             cost = estimate if self._is_timed else unit.cost(recipe, stop)

@@ -1,6 +1,7 @@
 """What the driver found for one unit, and the record that users get of it."""
 
 import functools
+import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,8 @@ from grace.gates.prototype import Prototype
 from grace.gates.significance import Proof
 from grace.records import Tuned
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -24,7 +27,7 @@ class Result:
 
     `contenders` are the best by estimate. `objections` says why a gate stopped a recipe.
     `rejected` counts the candidates that the user's own commands turned down. With an
-    `obstacle`, nothing was tried.
+    `obstacle`, nothing was tried. It `was_cut_short` if more time would have been used.
     """
 
     unit: Unit
@@ -37,6 +40,8 @@ class Result:
     evaluations: int = 0
     failures: int = 0
     rejected: Counter[Reason] = field(default_factory=Counter)
+    effort: float = 0
+    was_cut_short: bool = False
     seconds: float = 0
     speedup: Speedup | None = None
 
@@ -49,6 +54,11 @@ class Result:
         """Why there is no winner, unless nothing beat the baseline or the user's commands spoke."""
         objections = (reason for reason in self.objections.values() if reason not in self.rejected)
         return None if self.confirmed else self.obstacle or next(objections, None)
+
+    def warn_of_cause(self) -> None:
+        if cause := self.cause:
+            why = cause if self.obstacle else f"its best candidate {cause}"
+            log.warning("%s: left untuned: %s. %s", self.unit.name, why, cause.advice)
 
     @functools.cached_property
     def _built_unit(self) -> Unit:

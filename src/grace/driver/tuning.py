@@ -12,13 +12,13 @@ from grace.building.unit import Terms, Unit
 from grace.config import Settings
 from grace.core import arguments, catalogue
 from grace.core.errors import InputError
+from grace.core.limits import Limits
 from grace.core.queries import PLAIN
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.driver.driver import Driver
 from grace.driver.result import Result
 from grace.engine.engine import Engine
-from grace.engine.process import Limits
 from grace.gates import significance
 from grace.gates.prototype import Testbed
 from grace.routes.route import Route
@@ -86,6 +86,9 @@ class Tuning:
             guide=self._guide or shipped_guide(objective, triple, route.toolchain.major),
         )
 
+    def driver(self, unit: Unit, testbed: Testbed | None = None) -> Driver:
+        return Driver(unit, testbed, Limits(self.settings.trial_seconds), self.settings.slots)
+
     def search(
         self,
         unit: Unit,
@@ -96,14 +99,11 @@ class Tuning:
         started: float | None = None,
     ) -> Result:
         """Run the driver. A timed winner is not yet proven."""
-        limit_s = Limits(self.settings.trial_seconds).seconds_for(unit.program.source.data)
-        driver = Driver(unit, self.strategy(unit, form), testbed, limit_s, self.settings.slots)
-        result = driver.run(Stop(deadline, (self.interrupted,)), started or time.monotonic())
+        stop, started = Stop(deadline, (self.interrupted,)), started or time.monotonic()
+        result = self.driver(unit, testbed).run(self.strategy(unit, form), stop, started)
         if result.obstacle and not self.objective.measures_object:  # even its baseline is a recipe
             raise InputError(f"{unit.name}: cannot be tuned: {result.obstacle}")
-        if cause := result.cause:
-            why = cause if result.obstacle else f"its best candidate {cause}"
-            log.warning("%s: left untuned: %s. %s", unit.name, why, cause.advice)
+        result.warn_of_cause()
         return result
 
     def tune(

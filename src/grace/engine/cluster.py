@@ -21,11 +21,11 @@ import msgspec
 
 from grace import config
 from grace.core.errors import ToolchainError, UsageError
+from grace.core.limits import Limits
 from grace.core.outcome import Crashed, Skipped
 from grace.core.queries import WORKER_REVISION, Answer, Query
 from grace.core.trial import Source, Stop
 from grace.engine.pool import Batch, LocalPool
-from grace.engine.process import Limits
 from grace.toolchain import discovery
 from grace.toolchain.model import Toolchain
 

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 import msgspec
 
 from grace.core.errors import InputError
-from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut
+from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut, reason_for
 from grace.core.queries import (
     WORKER_REVISION,
     Answer,
@@ -127,7 +127,9 @@ class Engine:
     def refusal(self, source: Source, answer: Answer) -> InputError:
         assert isinstance(answer, Failure)
         reason = answer.reason.removeprefix("IR:").strip().removeprefix("error: ")
-        if "Producer:" in reason:
+        if isinstance(answer, TimedOut | OutOfMemory):
+            reason = f"{reason}. {reason_for(answer).advice}"
+        elif "Producer:" in reason:
             reason = (
                 f"bitcode from a newer LLVM, or damaged; pick its release with --llvm ({reason})"
             )

@@ -6,10 +6,10 @@ from pathlib import Path
 from grace.config import Settings
 from grace.core.errors import missing_extra
 from grace.core.folders import cache_dir
+from grace.core.limits import Limits
 from grace.engine.cache import Cache
 from grace.engine.engine import Engine
 from grace.engine.pool import Backend, LocalPool
-from grace.engine.process import Limits
 from grace.toolchain import discovery
 from grace.toolchain.model import READING_MAJORS, TUNING_MAJORS, Toolchain
 

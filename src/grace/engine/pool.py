@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
+from grace.core.limits import Limits
 from grace.core.queries import Answer, Query
 from grace.core.trial import Source, Stop
-from grace.engine.process import Limits, Worker
+from grace.engine.process import Worker
 from grace.toolchain.model import Toolchain
 
 Batch = tuple[Source, list[Query]]

@@ -9,34 +9,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 import msgspec
 
 from grace.core.commands import first_error, python_environment
 from grace.core.errors import ToolchainError
+from grace.core.limits import Limits
 from grace.core.outcome import Crashed, Failure, OutOfMemory, Skipped, TimedOut
 from grace.core.queries import HELD_BACK, Answer, Query, Request
 from grace.core.trial import Source, Stop
 from grace.toolchain.model import Toolchain
 
-_BYTES_PER_LIMIT = 1 << 20
 _STOP_POLL_S = 0.05
 _START_TIMEOUT_S = 120
 _MEMORY_SIGNS = ("out of memory", "bad_alloc", "MemoryError", "Allocation failed")
 _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Limits:
-    trial_seconds: float = 60
-    trial_memory_mb: int = 4096
-
-    def seconds_for(self, module: bytes) -> float:
-        return self.trial_seconds * max(1, len(module) // _BYTES_PER_LIMIT)
 
 
 class _Process:

@@ -7,12 +7,12 @@ from grace.core import arguments
 from grace.core.commands import tool_output
 from grace.core.errors import CommandFailed
 from grace.project.build import Build
-from grace.project.units import route_of
+from grace.project.serving import route_of
 
 
 def advise(build: Build) -> list[str]:
     compiles = [*build.compiles, *build.lto_compiles]
-    links = " ".join(flag for flags in build.links.values() for flag in flags)
+    links = " ".join(flag for link in build.site.links.values() for flag in link.flags)
     return list(_advice(max(compiles, key=lambda unit: unit.seconds), links)) if compiles else []
 
 

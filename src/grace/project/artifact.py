@@ -29,12 +29,14 @@ class Artifact(msgspec.Struct, frozen=True):
 
 
 class Gauge:
-    """Making one measures the untuned file."""
+    """Making one measures the `untuned` file, unless its link found no room for it."""
 
-    def __init__(self, path: str | os.PathLike[str], toolchain: Toolchain) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], toolchain: Toolchain, *, is_linked: bool = True
+    ) -> None:
         self.path = Path(path)
         self._llvm_size = toolchain.tool("llvm-size")
-        self.untuned = self.read()
+        self.untuned = self.read() if is_linked else None
 
     def read(self) -> Image:
         try:
@@ -46,7 +48,9 @@ class Gauge:
                 f"--artifact {self.path}: not an executable, a library or an object"
             ) from None
 
-    def report(self) -> Artifact:
+    def report(self) -> Artifact | None:
+        if not self.untuned:
+            return None
         before, after = self.untuned, self.read()
         names = sorted(before.functions.keys() | after.functions.keys())
         sizes = {name: (before.functions[name], after.functions[name]) for name in names}
@@ -67,12 +71,19 @@ class Gauge:
         that a link was seen to use --gc-sections.
         """
         image = self.untuned
-        if not image.symbols or not all(map(is_elf, objects.values())):
+        if not image or not image.symbols or not all(map(is_elf, objects.values())):
             return dict.fromkeys(objects)
         parsed = {key: Sections(data) for key, data in objects.items()}
         live = {key: sections.defined.keys() & image.symbols for key, sections in parsed.items()}
+        # Of a C++ inline function the image may have another object's copy.
+        own = {key: live[key] - s.shared for key, s in parsed.items()}
+        claimed = set().union(*(live[key] for key in parsed if own[key]))
         # An object that defines nothing may still hold a constructor or a table.
-        inside = {key: s for key, s in parsed.items() if live[key] or not s.defined or s.has_roots}
+        inside = {
+            key: s
+            for key, s in parsed.items()
+            if own[key] or live[key] - claimed or not s.defined or s.has_roots
+        }
         collects = collects or any(
             live[key] != s.defined.keys() for key, s in inside.items() if live[key]
         )

@@ -1,126 +1,74 @@
-"""Runs the user's build and tests with the launcher in place, and sees what the launcher did."""
+"""The user's build as a set of units, any of which can be rebuilt from a lock entry."""
 
 import logging
-import os
-import shlex
 import shutil
-import sys
-import sysconfig
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import msgspec
 
 from grace import routes
-from grace.cc import session, stats
-from grace.cc.launcher import without_ourselves
-from grace.cc.session import Served, Session
-from grace.core import arguments, logs, reasons
+from grace.cc import stats
+from grace.cc.session import Served
+from grace.core import arguments, reasons
 from grace.core.errors import InputError
-from grace.core.shell import Finished, run_shell
+from grace.core.reasons import Reason
+from grace.core.shell import Finished
 from grace.lock import Key, LockEntry, write_lock
 from grace.objectives.objective import Objective
 from grace.project.images import Images
-from grace.toolchain import discovery
+from grace.project.site import Site
 from grace.toolchain.objects import code_digest
+
+# The verdicts of the untuned build on its units.
+_SERVED = (reasons.NOT_LOCKED, reasons.LTO_COMPILE, reasons.LOCKED_UNTUNED)
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class BuildCommands:
-    build: str
-    clean: str | None = None
-    check: str | None = None
-    run: str | None = None
-    limit_s: float | None = None
-
-
-def launcher_environment(llvm: str | None) -> dict[str, str]:
-    """The user's environment, with every variable that a build may take its compiler from."""
-    script = Path(sysconfig.get_path("scripts"), "grace-cc")
-    launcher = [str(script)] if script.is_file() else [sys.executable, "-m", "grace", "cc"]
-    environment = dict(os.environ)
-    compilers = {
-        name: without_ourselves(shlex.split(environment.get(name, ""))) for name in ("CC", "CXX")
-    }
-    if llvm or not any("clang" in word for word in compilers["CC"]):
-        toolchain = discovery.select(llvm)
-        clang = toolchain.tool("clang")
-        plus = toolchain.find("clang++")
-        compilers = {"CC": [clang], "CXX": [str(plus)] if plus else [clang, "--driver-mode=g++"]}
-        # Last, so that a build which names plain `clang` finds one on a machine that has none.
-        environment["PATH"] = os.pathsep.join([*os.get_exec_path(), str(toolchain.prefix / "bin")])
-    elif not compilers["CXX"]:
-        compilers["CXX"] = [*compilers["CC"], "--driver-mode=g++"]
-    environment |= {name: shlex.join([*launcher, *words]) for name, words in compilers.items()}
-    steps = ("C_COMPILER", "CXX_COMPILER", "C_LINKER", "CXX_LINKER")
-    return environment | {f"CMAKE_{step}_LAUNCHER": ";".join(launcher) for step in steps}
+def untuned_entry(unit: Served) -> LockEntry:
+    """It keeps the launcher from taking the entry of a like unit for the nearest."""
+    kind = unit.route_type.lock_kinds[unit.step.objective]
+    return LockEntry("", "", "", "", "", baseline=0, tuned=0, kind=kind).under(unit.key)
 
 
 class Build:
-    def __init__(
-        self,
-        commands: BuildCommands,
-        environment: Mapping[str, str],
-        lock: Path,
-        folder: Path,
-        objective: Objective,
-    ) -> None:
+    """`standing` are the entries of the other objective, which stay in force.
+
+    Of those, the build has `used` some. `passed_over` has the verdict on each step that is no unit.
+    `reports` has each unit's latest. The entries of the `inherited` units are an earlier run's.
+    """
+
+    def __init__(self, site: Site, objective: Objective, standing: Iterable[LockEntry]) -> None:
+        self.site = site
         self.units: dict[Key, Served] = {}
-        self.links: dict[Path, list[str]] = {}
+        self.reports: dict[Key, Served] = {}
+        self.used: set[Key] = set()
+        self.inherited: set[Key] = set()
+        self.passed_over: dict[str, Reason] = {}
         self.images = Images((), ())
-        self.seconds = 0.0
-        self.check_seconds = 0.0
         self._objective = objective
-        self._commands = commands
-        self._session = Session(folder)
-        self._session.ask_for(*routes.lock_kinds(objective.name))
-        self._environment = {**environment, session.VARIABLE: str(folder), "GRACE_LOCK": str(lock)}
-        self._environment.pop(logs.VARIABLE, None)
-        if log.isEnabledFor(logging.DEBUG):
-            self._environment[logs.VARIABLE] = str(self._session.log)
+        self._standing = list(standing)
+        self._session = site.session
+        self._session.ask_for(*routes.lock_kinds(objective.name), *(e.kind for e in self._standing))
         self._objects: dict[Key, list[Path]] = {}
         self._installed: dict[Key, LockEntry] = {}
-        self._check_timeout_s: float | None = None
-        self._build_timeout_s: float | None = None
-
-    def _run(self, command: str, timeout_s: float | None = None) -> Finished:
-        done = run_shell(command, self._environment, timeout_s)
-        if (launchers := self._session.log).exists():
-            log.debug("the launchers logged:\n%s", launchers.read_text("utf-8", "replace").rstrip())
-            launchers.unlink()
-        return done
 
     def survey(self, artifact: Path | None) -> None:
         """Build and test untuned, and learn the units and the images."""
-        write_lock(self._session.lock, [])
-        if self._commands.clean:
-            self._run(self._commands.clean)  # on a fresh checkout there may be nothing to clean
-        built = self._run(self._commands.build)
-        if built.status != 0:
-            raise InputError(f"the untuned build {built.describe()}")
-        self.seconds = built.seconds
-        self.links = {
-            path: flags for path, flags in self._session.links().items() if path.is_file()
-        }
-        # A build may run what it has compiled, and a tuned one takes a few times as long.
-        self._build_timeout_s = 60 + 3 * built.patience_s
+        write_lock(self._session.lock, self._standing)
+        self.site.build_untuned()
         self._learn_units()
-        images = {*self.links, *([artifact.absolute()] if artifact else ())}
+        images = {*self.site.links, *([artifact.absolute()] if artifact else ())}
         self.images = Images(sorted(images), (unit.output for unit in self.compiles))
-        if self._commands.check:
-            checked = self._run(self._commands.check, self._commands.limit_s)
-            if checked.status != 0:
-                raise InputError(f"on the untuned build, --check {checked.describe()}")
-            self.check_seconds = checked.seconds
-            self._check_timeout_s = checked.patience_s + self._build_timeout_s
+        self.site.check_untuned()
 
     def _learn_units(self) -> None:
         for served in self._session.collect():
             step = served.step
-            if step.objective == self._objective.name and Path(step.locate(step.name)).is_file():
+            if step.objective != self._objective.name:
+                self.used.update(filter(None, [served.listed]))
+            elif Path(step.locate(step.name)).is_file():
                 self.units.setdefault(served.key, served)
                 self._objects.setdefault(served.key, []).append(served.output)
         verdicts = stats.totals(str(self._session.stats))
@@ -135,8 +83,15 @@ class Build:
         levels = {arguments.level(link.step.flags) for link in self.lto_links}
         for link in () if self.lto_compiles or levels & {"Os", "Oz"} else self.lto_links:
             del self.units[link.key]
+        self.passed_over = {
+            name: verdict
+            for name, verdict in stats.latest(str(self._session.stats)).items()
+            if verdict not in _SERVED and verdict.id not in reasons.IN_ORDER
+        }
         if not self.compiles and not self.lto_links:
             raise InputError(self._why_nothing_was_seen())
+        if self.lto_compiles and not self.lto_links:
+            log.warning("%s", self._why_nothing_was_seen())
 
     @property
     def compiles(self) -> list[Served]:
@@ -152,9 +107,6 @@ class Build:
     def lto_links(self) -> list[Served]:
         return [unit for unit in self.units.values() if unit.route_type.is_whole_program]
 
-    def run_workload(self, timeout_s: float | None) -> Finished:
-        return self._run(self._commands.run or "", timeout_s)
-
     def offer(self, key: Key, code: str | None, built: Path) -> None:
         """For builds that are only timed: the launcher takes `built` in place of compiling.
 
@@ -168,7 +120,8 @@ class Build:
 
     def _why_nothing_was_seen(self) -> str:
         verdicts = stats.totals(str(self._session.stats))
-        seen = ", ".join(f"{reason} ({calls})" for reason, (calls, _, _) in verdicts.items())
+        others = ((reason, sums[0]) for reason, sums in verdicts.items() if reason not in _SERVED)
+        seen = ", ".join(f"{reason} ({calls})" for reason, calls in others)
         levels, build_type = (
             ("-O2 or -O3", "Release") if self._objective.is_timed else ("-Os or -Oz", "MinSizeRel")
         )
@@ -180,9 +133,11 @@ class Build:
             )
         if self.units:
             return (
-                "the build compiles with -flto, so only its link can be tuned; the launcher saw "
-                f"none that it can tune ({seen}). Link through $CC, with -flto -fuse-ld=lld"
+                "the build compiles with -flto, so only its link can tune that code; the launcher "
+                f"saw none that it can tune ({seen or 'no link went through it'}). Link through "
+                "$CC, with -flto -fuse-ld=lld"
             )
+        seen = seen or reasons.LTO_COMPILE.label
         return (
             f"the build has no tunable compile; the launcher passed through: {seen}. It needs "
             f"clang with -c and {levels}, as in {example}, or CMake's {build_type} build type"
@@ -192,15 +147,16 @@ class Build:
         """Rebuild with exactly `entries` tuned. Units in `also` are rebuilt even if unchanged."""
         wanted = {e.key: msgspec.structs.replace(e, failed_check=()) for e in entries if e.recipe}
         changed = {k for k in self.units if k in also or wanted.get(k) != self._installed.get(k)}
-        write_lock(self._session.lock, wanted.values())
+        listed = (wanted.get(key) or untuned_entry(unit) for key, unit in self.units.items())
+        write_lock(self._session.lock, [*self._standing, *listed])
         self._session.collect()
         self._delete(changed)
         self._installed = wanted
-        built = self._run(self._commands.build, self._build_timeout_s)
+        built = self.site.build()
         missed = self._missed(changed) if built.status == 0 else []
-        if missed and self._commands.clean:
-            self._run(self._commands.clean)
-            built = self._run(self._commands.build, self._build_timeout_s)
+        if missed and self.site.commands.clean:
+            self.site.clean()
+            built = self.site.build()
             missed = self._missed(changed) if built.status == 0 else []
         if missed:
             raise InputError(
@@ -208,6 +164,12 @@ class Build:
                 "nothing; give --clean a command that makes the build start afresh"
             )
         return built
+
+    @property
+    def is_replayed(self) -> bool:
+        """Whether the launcher shipped every recipe that is installed."""
+        asked = (k for k in self._installed if self.units[k].route_type.has_module)
+        return all(self.reports[key].is_tuned for key in asked if key not in self.inherited)
 
     def _delete(self, keys: Iterable[Key]) -> None:
         # No build tool notices a changed pipeline, but all notice a missing object.
@@ -218,15 +180,12 @@ class Build:
     def abandon(self) -> None:
         """Leave behind no tuned object or image that the tests may not have seen."""
         self._delete(self._installed)
-        for image in self.links if self._installed or self._commands.run else ():
+        for image in self.site.links if self._installed or self.site.commands.run else ():
             image.unlink(missing_ok=True)
+        self.site.remove_oversized()
 
     def _missed(self, keys: Collection[Key]) -> list[Key]:
-        served = {(report.key, report.code) for report in self._session.collect()}
-        codes = {k: self._installed[k].code if k in self._installed else None for k in keys}
-        seen = {key for key, _ in served}
-        return sorted(k for k, c in codes.items() if ((k, c) not in served if c else k not in seen))
-
-    def passes_check(self) -> bool:
-        check = self._commands.check
-        return not check or self._run(check, self._check_timeout_s).status == 0
+        """A time stamp among its flags gives a unit another key in each build."""
+        fresh = {r.listed: r for r in self._session.collect() if r.listed in self.units}
+        self.reports |= {key: report for key, report in fresh.items() if key}
+        return sorted(key for key in keys if key not in fresh)

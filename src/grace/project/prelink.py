@@ -6,7 +6,7 @@ from grace.building.builder import Executor
 from grace.core.recipe import Recipe
 from grace.lock import LockEntry
 from grace.project.build import Build
-from grace.project.units import route_of
+from grace.project.serving import route_of
 
 
 def defer(build: Build, kept: Sequence[LockEntry], is_fit: Callable[[], bool]) -> list[LockEntry]:
@@ -17,7 +17,8 @@ def defer(build: Build, kept: Sequence[LockEntry], is_fit: Callable[[], bool]) -
     routes = [(unit, route_of(unit)) for unit in build.lto_compiles]
     entries = [
         LockEntry(
-            *unit.key,
+            *unit.key[:3],
+            folders=unit.key.folders,
             llvm=route.toolchain.version,
             source_sha256=route.source_digest(),
             baseline=0,

@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from grace.building.builder import Builder
 from grace.building.unit import Terms, Unit
 from grace.cc.session import Served
 from grace.core.errors import CommandFailed, InputError
-from grace.core.recipe import Candidate, Recipe
+from grace.core.recipe import Recipe
 from grace.core.stack import Usage
 from grace.core.trial import NEVER
 from grace.gates import stack
@@ -17,12 +18,13 @@ from grace.lock import Key, LockEntry
 from grace.project import prelink
 from grace.project.campaign import Campaign, Harvest
 from grace.project.judge import Judge
-from grace.project.units import TunedUnit, route_of, tune_units
+from grace.project.rounds import Rounds
+from grace.project.serving import route_of
 from grace.records import Failed, Tuned
 from grace.toolchain.objects import code_digest
 
-# Held back from the budget for the tuned builds, in untuned builds and in checks.
-_RESERVED_BUILDS, _RESERVED_CHECKS = 4, 1.3
+# Held back from the budget: untuned builds, the tuned units' share of further ones, and checks.
+_RESERVED_BUILDS, _RESERVED_REPLAYS, _RESERVED_CHECKS = 0.5, 3, 1.3
 # Deciding all inlining at the link wins back about this much of a worse start.
 _WORST_START = 1.015
 
@@ -30,7 +32,7 @@ _WORST_START = 1.015
 class _SizeCampaign:
     def __init__(self, campaign: Campaign) -> None:
         self._campaign = campaign
-        self._timing = campaign.timing() if campaign.has_workload else None
+        self._timing = campaign.timing() if campaign.build.site.commands.run else None
         self._judge = Judge(campaign, self._timing)
         self._entries: dict[Key, LockEntry] = {}
         self._records: list[Tuned | Failed] = []
@@ -41,29 +43,41 @@ class _SizeCampaign:
         units = [unit for unit in campaign.build.compiles if unit.key in terms_of]
         if not units and not links:
             raise InputError("--artifact holds none of the code that the launcher compiled")
+        tuned = {unit.key for unit in (*units, *links)}
+        coding = (*campaign.build.compiles, *campaign.build.lto_links)
+        idle = [unit for unit in coding if unit.key not in tuned]
+        self._keep_locked(idle)
         share = sum(u.seconds for u in units) / sum(u.seconds for u in (*units, *links))
-        self._tune(units, terms_of, self._deadline(share))
+        self._tune(units, terms_of, share)
         if links:
             self._tune_links(links)
         speedup = judge.approved.speedup() if judge.approved else None
         self._install_kept()
         deferred = [entry for entry in judge.kept if entry.key not in self._entries]
-        return Harvest([*self._entries.values(), *deferred], self._records, speedup)
+        outside = tuple(unit.key.source for unit in idle)
+        return Harvest([*self._entries.values(), *deferred], self._records, speedup, outside)
+
+    def _keep_locked(self, units: Iterable[Served]) -> None:
+        """This run does not tune them, so they ship as the lock file has them."""
+        campaign = self._campaign
+        for entry in filter(None, (campaign.archive.entry_for(u, campaign.build) for u in units)):
+            self._entries[entry.key] = entry
+            campaign.build.inherited.add(entry.key)
+            self._judge.kept += [entry] * bool(entry.recipe)
 
     def _install_kept(self) -> None:
         if self._timing:
             self._timing.snapshots.restore()
         self._campaign.build.install(self._judge.kept)
 
-    def _deadline(self, share: float) -> float | None:
-        build, end = self._campaign.build, self._campaign.deadline
-        if end is None:
-            return None
+    def _deadline(self, units: list[Served], share: float) -> float:
+        build, end = self._campaign.build, self._campaign.stop.deadline
         if self._timing:
             end = self._timing.clock.leaving_time_to_compare(self._campaign.stop).deadline
+        replayed = sum(u.seconds for u in units) / sum(u.seconds for u in build.units.values())
+        reserve = (_RESERVED_BUILDS + _RESERVED_REPLAYS * replayed) * build.site.seconds
         now = time.monotonic()
-        reserve = _RESERVED_BUILDS * build.seconds + _RESERVED_CHECKS * build.check_seconds
-        return now + (end - now) * share - reserve
+        return now + (end - now) * share - reserve - _RESERVED_CHECKS * build.site.check_seconds
 
     def _terms_of_compiles(self) -> dict[Key, Terms]:
         """For each unit that counts: its untuned object, and which of its sections count."""
@@ -81,7 +95,9 @@ class _SizeCampaign:
         terms = replace(terms, supplied=build.images.supplied)
         terms_of = {unit.key: replace(terms, plain=objects.get(unit.key)) for unit in units}
         if gauge:
-            collects = any("-gc-sections" in " ".join(flags) for flags in build.links.values())
+            collects = any(
+                "-gc-sections" in " ".join(link.flags) for link in build.site.links.values()
+            )
             needed = gauge.needed(objects, collects=collects)
             for key in objects:
                 if key in needed:
@@ -104,9 +120,9 @@ class _SizeCampaign:
         compiles: list[LockEntry] = []
         link = links[0]
         # A change to the compiles reaches every image.
-        if len(links) == 1 and (campaign.gauge or len(campaign.build.links) == 1):
+        if len(links) == 1 and (campaign.gauge or len(campaign.build.site.links) == 1):
             compiles, terms_of[link.key] = self._defer_to(link, terms_of[link.key])
-        self._tune(links, terms_of, self._deadline(1), compiles)
+        self._tune(links, terms_of, 1, compiles)
 
     def _defer_to(self, link: Served, terms: Terms) -> tuple[list[LockEntry], Terms]:
         """The compiles that now leave their passes to the link, and its terms after that."""
@@ -150,25 +166,27 @@ class _SizeCampaign:
         self,
         units: list[Served],
         terms_of: dict[Key, Terms],
-        deadline: float | None,
-        along_with: list[LockEntry] | None = None,
+        share: float,
+        along_with: Sequence[LockEntry] = (),
     ) -> None:
-        campaign = self._campaign
-        results = tune_units(campaign, units, deadline, terms_of)
-        tuned = [result for result in results if isinstance(result, TunedUnit)]
-        trimming_ends = (
-            campaign.deadline
-            and campaign.deadline - campaign.build.seconds - campaign.build.check_seconds
-        )
-        entries = self._judge.admit(tuned, campaign.suspects, trimming_ends, along_with or ())
+        """With that `share` of the time that is left."""
+        if not units:
+            return
+        campaign, judge, site = self._campaign, self._judge, self._campaign.build.site
+        deadline = self._deadline(units, share)
+        rounds = Rounds(campaign, units, terms_of)
+        rounds.run(deadline, lambda: judge.missing_bytes(rounds.searches, along_with))
+        searches = {s.served.key: s for s in rounds.searches if s.served.key not in rounds.faults}
+        self._keep_locked(unit for unit in units if unit.key in rounds.faults)
+        trimming_ends = campaign.stop.deadline - site.seconds - site.check_seconds
+        entries = judge.admit(list(searches.values()), campaign.suspects, trimming_ends, along_with)
         self._entries |= entries
-        for unit, tuned_unit in zip(units, results, strict=True):
-            if isinstance(tuned_unit, InputError):
-                self._records.append(Failed(unit.key.source, str(tuned_unit)))
-                continue
-            entry = entries[unit.key]
-            winner = Candidate(entry.recipe, entry.tuned) if entry.recipe else None
-            self._records.append(tuned_unit.result.record(winner, unit.output, written=True))
+        self._records += [
+            searches[key].record(entries[key])
+            if key in searches
+            else Failed(key.source, str(rounds.faults[key]))
+            for key in (unit.key for unit in units)
+        ]
 
 
 def tune_for_size(campaign: Campaign) -> Harvest:

@@ -15,7 +15,7 @@ class Snapshots:
     def __init__(self, build: Build, artifacts: Iterable[Path], scratch: Path) -> None:
         self._build = build
         self._scratch = scratch
-        self._files = sorted({p.resolve() for p in (*build.links, *artifacts) if p.is_file()})
+        self._files = sorted({p.resolve() for p in (*build.site.links, *artifacts) if p.is_file()})
         self._latest: Path | None = None
         self._is_swapped = False
         if not self._files:
@@ -33,7 +33,8 @@ class Snapshots:
         def workload(timeout_s: float | None) -> Finished:
             self._is_swapped = True
             self._put(folder)
-            return self._build.run_workload(timeout_s)
+            site = self._build.site
+            return site.run(site.commands.run or "", timeout_s)
 
         return workload
 

@@ -29,8 +29,8 @@ from grace.gates.significance import Proof
 from grace.lock import Key, LockEntry
 from grace.project.campaign import Campaign, Harvest
 from grace.project.heat import LEAST_SLOWDOWN, hot_units
+from grace.project.serving import entry_of, route_of
 from grace.project.tuned_build import TunedBuild
-from grace.project.units import entry_of, route_of
 from grace.records import Failed, Tuned
 
 _NO_PASSES = Recipe(())
@@ -61,7 +61,7 @@ class _SpeedCampaign:
         tunable = (served.key for served in loaded if not self._units[served.key].obstacle)
         heat = self._heat([key for key in tunable if key not in campaign.suspects])
         hot = list(heat)
-        reserve = _RESERVED_BUILDS * build.seconds + build.check_seconds
+        reserve = _RESERVED_BUILDS * build.site.seconds + build.site.check_seconds
         end = self._clock.leaving_time_to_compare(campaign.stop).deadline - reserve
         for done, key in enumerate(hot):
             campaign.progress("racing the hot units", done, len(hot))

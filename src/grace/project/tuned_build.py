@@ -58,11 +58,14 @@ class TunedBuild(Prototype):
             self._timing.snapshots.restore()
         if self._build.install(self._entries, self._also).status != 0:
             return None
-        return self._gauge.read().flash if self._gauge else 0
+        has_image = self._gauge and self._gauge.untuned and self._build.site.is_linked
+        return self._gauge.read().flash if self._gauge and has_image else 0
 
     def _built_flash(self) -> int:
         if self.flash is None:
             raise Misbehaved(reasons.FAILS_BUILD)
+        if not self._build.is_replayed:
+            raise Misbehaved(reasons.NOT_REPLAYED)
         return self.flash
 
     def flash_growth(self) -> int:
@@ -74,7 +77,8 @@ class TunedBuild(Prototype):
 
     def test(self) -> Reason | None:
         self._built_flash()
-        return None if self._build.passes_check() else reasons.FAILS_CHECK
+        checked = self._build.site.check()
+        return reasons.FAILS_CHECK if checked and checked.status != 0 else None
 
     def workload(self) -> Workload:
         assert self._timing

@@ -41,8 +41,11 @@ def recognise(call: Invocation) -> Step | Reason:
         return call.fault
     for name in _ROUTES if call.writes_code else ():
         if verdict := find(name).recognise(call):
-            is_fleeting = isinstance(verdict, Step) and call.reads_a_stream
-            return reasons.READABLE_ONCE if is_fleeting else verdict
+            if not isinstance(verdict, Step):
+                return verdict
+            return (
+                reasons.READABLE_ONCE if call.reads_a_stream else verdict.replace(cache=call.cache)
+            )
     return reasons.NO_OBJECT_FILE
 
 

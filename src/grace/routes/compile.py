@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from grace.core import arguments, reasons
+from grace.core import arguments, places, reasons
 from grace.routes.invocation import is_special_file
 from grace.routes.route import Route
 from grace.routes.step import Step
@@ -36,6 +36,8 @@ _NOT_IN_KEY = (
     r"|-W(?![ap],).*|-w|-pipe|-v|-pedantic.*|-Qunused-arguments|--?target.*"
     r"|-f(no-)?(color-diagnostics|diagnostics-.*|message-length=.*|ansi-escape-codes)"
 )
+_HEADERS = r"-(?:I|isystem|iquote|idirafter)(.+)"
+_EPOCH = "SOURCE_DATE_EPOCH"
 _ABSOLUTE_PATH = r"(?<=[=\"' ])/[^\"']*"
 
 
@@ -67,9 +69,26 @@ class CompileRoute(Route):
             o for o in arguments.options(self.step.flags) if not re.fullmatch(_NOT_IN_KEY, o[0])
         )
         joined = ("".join(o) if o[0] in ("-D", "-U") else " ".join(o) for o in options)
-        source = os.path.realpath(self.step.locate(self.step.name))
-        name = os.path.relpath(source, os.path.realpath(lock_folder))
+        name = places.portable_name(lock_folder, self.step.locate(self.step.name))
         return name, " ".join(re.sub(_ABSOLUTE_PATH, "<path>", flag) for flag in joined)
+
+    def folders(self, lock_folder: str) -> str:
+        """Those for headers, but for the ones that only this machine has."""
+        matches = (re.fullmatch(_HEADERS, "".join(o)) for o in arguments.options(self.step.flags))
+        named = {m[1]: places.path_from(lock_folder, self.step.locate(m[1])) for m in matches if m}
+        own = (name for typed, name in named.items() if not (typed[0] == "/" and name[:2] == ".."))
+        return " ".join(dict.fromkeys(own))
+
+    def at_a_fixed_time(self) -> Route:
+        import time
+
+        text, environment = self._source_bytes(), self.step.environment or dict(os.environ)
+        # The variable would also stand in for the time of the file itself.
+        if b"__TIME__" not in text or b"__TIMESTAMP__" in text or _EPOCH in environment:
+            return self
+        local_now = int(time.time()) + time.localtime().tm_gmtoff  # clang shows it as UTC
+        step = self.step.replace(environment=environment | {_EPOCH: str(local_now)})
+        return type(self)(step, self.toolchain)
 
     def source_digest(self) -> str:
         """Line ends are left out, since a checkout may change them."""
@@ -138,7 +157,7 @@ class CompileRoute(Route):
         # Captured, the warnings would lose their colour. The user's own flag comes later.
         has_colour = sys.stderr.isatty() and "NO_COLOR" not in os.environ
         flags = (*["-fcolor-diagnostics"] * has_colour, *step.flags, *depfile.front_end_flags(step))
-        return module, execute(self._front_end(flags, module))
+        return module, execute([*filter(None, [step.cache]), *self._front_end(flags, module)])
 
     def reproducing(self, module: str, output: str) -> Command | None:
         return self._back_end((), module, output, ".o")

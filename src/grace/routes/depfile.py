@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from grace.core import arguments
@@ -36,12 +37,24 @@ def prerequisites(rule: bytes) -> list[str]:
     return [os.fsdecode(re.sub(rb"\\([ #])", rb"\1", word).replace(b"$$", b"$")) for word in words]
 
 
-def add_lock(step: Step, lock: Path) -> None:
-    name = path_of(step)
+def _escaped(path: str | Path) -> bytes:
+    return re.sub(rb"([ #])", rb"\\\1", os.fsencode(path)).replace(b"$", b"$$")
+
+
+def replace_prerequisites(path: Path, old: Collection[str], new: Iterable[str]) -> None:
+    """In a file that lld wrote, which has an empty rule for each."""
+    rule = re.split(rb"(?<!\\)\n", path.read_bytes(), maxsplit=1)[0]
+    words = [_escaped(name) for name in (*prerequisites(rule), *new) if name not in old]
+    target = rule.partition(b": ")[0]
+    lines = (b" \\\n ".join([target + b":", *words]), *(b"\n%s:" % word for word in words))
+    write_atomically(path, b"\n".join(lines) + b"\n")
+
+
+def add_lock(step: Step, name: str | None, lock: Path) -> None:
+    """`name` is the step's dependency file."""
     if not name or not Path(name).is_file() or not lock.is_file():
         return
-    shown = lock if Path(step.name).is_absolute() else os.path.relpath(lock)
-    word = re.sub(rb"([ #])", rb"\\\1", os.fsencode(shown)).replace(b"$", b"$$")
+    word = _escaped(lock if Path(step.name).is_absolute() else os.path.relpath(lock))
     rule, *rest = re.split(rb"(?<!\\)\n", Path(name).read_bytes(), maxsplit=1)
     # The empty rule keeps make going if the lock file is deleted, as -MP does for headers.
     write_atomically(Path(name), b"%s \\\n  %s\n%s%s:\n" % (rule, word, b"".join(rest), word))

@@ -8,6 +8,7 @@ from grace.core import arguments, reasons
 from grace.core.reasons import Reason
 
 _OTHER_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
+_NEUTRAL_NAMES = ("cc", "c++")
 _STOPS_EARLY = frozenset({"-E", "-S", "-M", "-MM", "-fsyntax-only"})
 # autoconf, CMake, Meson and zlib's configure. A probe's object is thrown away.
 _PROBE = (
@@ -29,10 +30,11 @@ class Invocation:
             start += 1
         self.words = words
         self.compiler = words[start]
+        self.cache = next((w for w in words[:start] if os.path.basename(w) == "ccache"), None)
         self.is_wanted = is_wanted
         self.clang: arguments.Arguments | None = None
         self.fault: Reason | None = None
-        if not _is_clang(self.compiler):
+        if not is_clang(self.compiler):
             self.fault = reasons.NOT_CLANG
             return
         try:
@@ -49,6 +51,14 @@ class Invocation:
         if not clang or clang.compiles_only or not clang.inputs or _STOPS_EARLY & set(clang.flags):
             return None
         return clang.output or "a.out"
+
+    @property
+    def unit(self) -> str:
+        """The one source that it compiles, or the image that it links. A probe is no unit."""
+        clang = self.clang
+        if not clang or not self.writes_code or self.is_probe:
+            return ""
+        return self.image or (clang.inputs[0] if len(clang.inputs) == 1 else "")
 
     @property
     def writes_code(self) -> bool:
@@ -71,12 +81,25 @@ def is_special_file(path: str) -> bool:
     return path == "-" or (os.path.exists(path) and not os.path.isfile(path))
 
 
-def _is_clang(compiler: str) -> bool:
+def is_clang(compiler: str) -> bool:
     name = os.path.basename(compiler)
-    if name in ("cc", "c++"):
+    if name in _NEUTRAL_NAMES:
         folders = [""] if os.sep in compiler else os.get_exec_path()
         paths = (os.path.join(folder, compiler) for folder in folders)
-        name = os.path.basename(os.path.realpath(next(filter(os.path.exists, paths), name)))
+        path = next(filter(os.path.exists, paths), name)
+        name = os.path.basename(os.path.realpath(path))
+        if name in _NEUTRAL_NAMES:  # a script or a copy
+            return _calls_itself_clang(path)
     stem, _, version = name.rpartition("-")
     name = stem if version.replace(".", "").isdecimal() else name
     return name.rpartition("-")[2] in ("clang", "clang++")
+
+
+def _calls_itself_clang(compiler: str) -> bool:
+    import subprocess
+
+    try:
+        done = subprocess.run([compiler, "--version"], input=b"", capture_output=True)
+    except OSError:
+        return False
+    return b"clang version" in done.stdout

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 
-from grace.core import arguments, reasons
+from grace.core import arguments, places, reasons
 from grace.core.errors import CommandFailed
 from grace.routes.invocation import is_special_file
 from grace.routes.route import Route
@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import ClassVar
 
-    from grace.core.commands import Command, Execute
+    from grace.core.commands import Command, Execute, Printed
     from grace.core.linkage import Linkage
     from grace.core.reasons import Reason
     from grace.core.recipe import Recipe
@@ -31,6 +31,7 @@ _NO_PASSES = "--lto-newpm-passes=no-op-module"
 _NO_DEPENDENCY_FILE = "--dependency-file=/dev/null"
 _NO_SIDE_FILES = ("-Map=/dev/null", "--why-extract=/dev/null", _NO_DEPENDENCY_FILE)
 _MEMBER = r"(.*)\((.*?)(?: at (\d+))?\)"
+_SCRIPT = r"(?:^|[\0,=/])(?:-T)?([^\0,=/]+\.(?:lds?|x))(?=$|[\0,])"
 _IN_KEY = r"-(O.*|m\w+=.*|mthumb|static.*|shared|(no-)?pie)"
 # The user steers LTO already, or the link has outputs that a tuned one would not keep in step.
 _OWN_LTO = (
@@ -50,6 +51,7 @@ class LinkRoute(Route):
     _replaced: tuple[str, ...] = ()
     _appendix = ""
     _merged_members: frozenset[str] = frozenset()
+    _merge_warnings = b""
 
     @classmethod
     def recognise(cls, call: Invocation) -> Step | Reason | None:
@@ -71,6 +73,16 @@ class LinkRoute(Route):
         """An image may be linked in any build folder, from inputs of any name."""
         shaping = (word for word in self.step.flags if re.fullmatch(_IN_KEY, word))
         return os.path.basename(self.step.output), " ".join(["link", *shaping])
+
+    def folders(self, lock_folder: str) -> str:
+        """The image's, and the names of its linker scripts."""
+        image = places.portable_name(lock_folder, self.step.locate(self.step.output))
+        scripts = re.findall(_SCRIPT, "\0".join(self.step.flags))
+        return " ".join([os.path.dirname(image) or ".", *scripts])
+
+    def dependency_file(self) -> str | None:
+        words = "\0".join(self._linker_words)
+        return next(reversed(re.findall(r"--dependency-file[=\0]([^\0]+)", words)), None)
 
     def plain(self, output: str, form: str = ".o", module: str | None = None) -> Command:
         return [self.compiler, *self.step.flags, *_to_linker(*_NO_SIDE_FILES), "-o", output]
@@ -134,6 +146,7 @@ class LinkRoute(Route):
         (merge, *_), _ = self.extract(stem)
         reports = ("--save-temps=resolution", "--save-temps=combinedindex", "--no-demangle")
         traced = execute(merge + _to_linker(*reports, "--trace", f"--why-extract={stem}.why"))
+        self._merge_warnings = traced.stderr
         resolved = _text(f"{stem}.bc.resolution.txt").splitlines()
         bitcode = [line for line in resolved if not line.startswith("-r=")]
         return bitcode, os.fsdecode(traced.stdout).splitlines()
@@ -188,13 +201,34 @@ class LinkRoute(Route):
     def generate_in_place(
         self, execute: Execute, recipe: Recipe, bitcode: str, output: str
     ) -> None:
-        # The user's own link has written the dependency file, which must name the real inputs.
         execute(self._link(recipe, bitcode, output, _NO_DEPENDENCY_FILE))
 
+    def generating_for_the_build(self, recipe: Recipe, bitcode: str) -> Command:
+        return self._link(recipe, bitcode, self.step.output)
+
+    def finish_for_the_build(self, execute: Execute, bitcode: str, printed: Printed) -> Printed:
+        from pathlib import Path
+
+        from grace.core.files import write_atomically
+        from grace.routes import depfile
+
+        step = self.step
+        if (name := self.dependency_file()) and os.path.isfile(name):
+            depfile.replace_prerequisites(Path(name), (bitcode, os.devnull), self._replaced)
+        # Only a link that reads the real inputs can warn of them.
+        said = {*printed.stderr.splitlines()}
+        more = [line for line in self._merge_warnings.splitlines(True) if line.rstrip() not in said]
+        if step.side_outputs and any(map(_is_source, arguments.options(step.flags))):
+            # Its compiles name their dependency files after the image.
+            image = Path(step.output).read_bytes()
+            execute(self.plain(step.output))
+            write_atomically(Path(step.output), image)
+        return printed._replace(stderr=b"".join([*more, printed.stderr]))
+
     def _link(self, recipe: Recipe, bitcode: str, output: str, *linker_flags: str) -> Command:
-        # A pattern is a glob, and ends at "=".
-        patterns = (re.sub(r"[][*?\\{}=]", "?", name) for name in self._replaced)
-        flags = [f"--remap-inputs={pattern}=/dev/null" for pattern in patterns]
+        from grace.routes.room import remapping
+
+        flags = [remapping(name, os.devnull) for name in self._replaced]
         flags += [word for option in recipe.codegen_options for word in ("-mllvm", option)]
         words = [w for o in arguments.options(self.step.flags) if not _is_source(o) for w in o]
         # It goes first, so that no archive is asked for what it defines.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from grace.core import arguments, reasons
 from grace.routes.compile import NO_PASSES, CompileRoute, compile_step
@@ -46,6 +47,13 @@ class PrelinkRoute(CompileRoute):
             return super()._inquire(execute, "-fno-lto")
         except CommandFailed:  # it has flags that need LTO
             return Intent(reasons.LTO_COMPILE)
+
+    def code_of(self, execute: Execute, output: str) -> tuple[str, ...]:
+        """Of its IR, less what varies with the checkout."""
+        from grace.toolchain.objects import code_digests
+
+        text = execute([self.toolchain.tool("opt"), "-S", "-strip-debug", output]).stdout
+        return code_digests(re.sub(rb"(?m)^(; ModuleID|source_filename|\^\d+) .*", b"", text))
 
     def deferring_flags(self, mandate: Mandate) -> tuple[str, ...]:
         """C++ keeps its passes, since a link that is not tuned cannot lower a coroutine."""

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from grace.toolchain.model import Toolchain
 
 _PIECE = 30_000  # characters
+_SWAY_CLANG = (
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"),
+    *("SDKROOT", "SOURCE_DATE_EPOCH", "CCC_OVERRIDE_OPTIONS"),
+)
 
 
 class Route(abc.ABC):
@@ -57,6 +61,27 @@ class Route(abc.ABC):
     @abc.abstractmethod
     def identity(self, lock_folder: str) -> tuple[str, str]:
         """The name and the flags that key its lock entry, the same in every checkout."""
+
+    def folders(self, lock_folder: str) -> str:
+        """What tells apart two units of one identity. Another build may spell it otherwise."""
+        return ""
+
+    def code_of(self, execute: Execute, output: str) -> tuple[str, ...]:
+        """The digest of what the step wrote, then any that an earlier release took of the same."""
+        from grace.toolchain.objects import code_digests
+
+        with open(output, "rb") as file:
+            return code_digests(file.read())
+
+    def dependency_file(self) -> str | None:
+        """The one that the user's command writes."""
+        from grace.routes import depfile
+
+        return depfile.path_of(self.step)
+
+    def at_a_fixed_time(self) -> Route:
+        """This route, or one whose commands all give the same code where the clock shows in it."""
+        return self
 
     def source_digest(self) -> str:
         """Changes when the step's source is edited. Empty for a step that has none."""
@@ -188,12 +213,23 @@ class Route(abc.ABC):
     ) -> None:
         """Generate code straight into `output`, with the side files."""
 
+    def generating_for_the_build(self, recipe: Recipe, bitcode: str) -> Command | None:
+        """What takes the place of the user's command, where that may fail and this one not."""
+        return None
+
+    def finish_for_the_build(self, execute: Execute, bitcode: str, printed: Printed) -> Printed:
+        """After that command has `printed` this: mend its side files, and give all diagnostics."""
+        return printed
+
     def plan(
         self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str, mandate: Mandate
     ) -> list[Command]:
         """Every command from the step's input to `output`, to be run from any folder."""
         commands = self._commands(recipe, needs_lowering, output, form, mandate)
-        return [self._from_anywhere(command) for command in commands]
+        given = (self.step.environment or {}).items()
+        variables = [f"{n}={v}" for n, v in given if n in _SWAY_CLANG and os.environ.get(n) != v]
+        setting = ["env", *variables] if variables else []
+        return [[*setting, *self._from_anywhere(command)] for command in commands]
 
     def _commands(
         self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str, mandate: Mandate

@@ -8,7 +8,8 @@ class Step:
     """`name` is the file that the step is known by: a compile's source, or a link's image.
 
     Relative paths start from `directory`. With no `compiler`, the toolchain's clang runs it.
-    `side_outputs` are the flags that only ask for dependency and diagnostic files.
+    `side_outputs` are the flags that only ask for dependency and diagnostic files. `cache` is the
+    ccache that stands before the compiler. With no `environment`, it runs in that of this process.
     """
 
     def __init__(
@@ -21,6 +22,8 @@ class Step:
         output: str = "",
         side_outputs: Sequence[str] = (),
         objective: str = "",
+        cache: str | None = None,
+        environment: dict[str, str] | None = None,
     ) -> None:
         self.route = route
         self.name = name
@@ -30,6 +33,8 @@ class Step:
         self.output = output
         self.side_outputs = tuple(side_outputs)
         self.objective = objective
+        self.cache = cache
+        self.environment = environment
 
     def replace(self, **changes: object) -> "Step":
         return Step(**{**vars(self), **changes})

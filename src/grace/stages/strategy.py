@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grace.core import catalogue, pipeline
 from grace.core.catalogue import Genes
@@ -87,6 +87,11 @@ class Strategy:
         singles = (known[name] for name in (*self.allowed, *self.refining))
         steps = [(gene.name,) for gene in singles if gene.is_function_local or gene.is_attribute]
         return [*self.seed_tails, *steps]
+
+    def quickened(self, top: int) -> "Strategy":
+        """The search that a build would wait for."""
+        refinements = self.refinements & {"functions"}
+        return replace(self, coreset=self.coreset[:top], refinements=refinements, thorough=False)
 
     def tolerates(self, before: FunctionSize, after: FunctionSize) -> bool:
         """Whether a change to some functions stands a chance with the gates."""

@@ -62,7 +62,10 @@ def read_image(data: bytes, llvm_size: str) -> Image:
 
 
 class Sections:
-    """An ELF object's sections and which refers to which, as `--gc-sections` sees them."""
+    """An ELF object's sections and which refers to which, as `--gc-sections` sees them.
+
+    Another object may define its `shared` symbols too.
+    """
 
     def __init__(self, data: bytes) -> None:
         elf = _open(data)
@@ -71,6 +74,7 @@ class Sections:
         symbols = [s for table in elf.iter_sections("SHT_SYMTAB") for s in table.iter_symbols()]
         visible = [s for s in symbols if s.name and s["st_info"]["bind"] != "STB_LOCAL"]
         self.defined = {s.name: s["st_shndx"] for s in visible if s["st_shndx"] != "SHN_UNDEF"}
+        self.shared = {s.name for s in visible if s["st_info"]["bind"] != "STB_GLOBAL"}
         self.undefined = {s.name for s in visible} - self.defined.keys()
         # For each section: the sections that it refers to, by the offset of the reference.
         self._references: defaultdict[int, dict[int, int]] = defaultdict(dict)

@@ -10,7 +10,7 @@ from pathlib import Path
 from grace.core.commands import python_environment
 from grace.core.errors import CommandFailed, ToolchainError
 from grace.core.folders import data_dir
-from grace.toolchain.model import FIRST_LINKING_MAJOR
+from grace.toolchain.model import TUNING_MAJORS
 
 # Exact releases, so that a figure measured on one machine holds on the next.
 RELEASES = {
@@ -45,7 +45,7 @@ def installed_prefixes() -> list[Path]:
 
 
 def _packages(major: int) -> list[str]:
-    return ["llvm-tools", "clang", "clangxx", *(["lld"] if major >= FIRST_LINKING_MAJOR else [])]
+    return ["llvm-tools", "clang", "clangxx", *["lld"] * (major in TUNING_MAJORS)]
 
 
 def install(major: int) -> Path:
@@ -66,10 +66,22 @@ def install(major: int) -> Path:
                     shutil.rmtree(prefix, ignore_errors=True)
                 _download_apart(major, prefix)
                 marker.write_text(" ".join(_packages(major)))
+            _cross_link_with_lld(prefix / "bin")
     except (OSError, CommandFailed) as error:
         cause = " ".join(str(error).split())
         raise ToolchainError(f"cannot install LLVM {major} into {prefix}: {cause}") from None
     return prefix
+
+
+def _cross_link_with_lld(tools: Path) -> None:
+    """Newer builds of clang would take the host's `ld`, which knows no other target.
+
+    The host has configuration files of its own, so clang reads these only for the others.
+    """
+    for driver in ("clang", "clang++"):
+        settings = tools / f"{driver}.cfg"
+        if any(tools.glob(f"*-linux-gnu-{driver}.cfg")) and not settings.exists():
+            settings.write_text("-fuse-ld=lld\n")
 
 
 def _download_apart(major: int, prefix: Path) -> None:

@@ -13,6 +13,7 @@ from grace.toolchain.elf import Elf, Section, is_elf
 _COLUMNS = ("text", "data", "__TEXT", "__DATA")  # Mach-O's are named after its segments
 _RISCV, _RISCV_CALLS, _RISCV_RELAX = 243, (18, 19), 51
 _NUMBER = re.compile(r"\.\d+")
+_BUILD_ID = ".note.gnu.build-id"
 _COFF_MACHINES = (b"\x64\x86", b"\x4c\x01", b"\x64\xaa", b"\xc4\x01")
 
 
@@ -45,9 +46,16 @@ def relaxed_bytes(file: Elf, table: Section) -> int:
 
 def code_digest(data: bytes) -> str:
     """For ELF it leaves out debug information and file names, which vary with the checkout."""
+    return code_digests(data)[0]
+
+
+def code_digests(data: bytes) -> tuple[str, ...]:
+    """The second, which older lock files hold, has the build ID: a digest of all the file."""
+    forms = [data]
     if is_elf(data):
-        data = b"".join(data[s.start : s.start + s.size] for s in _counted_sections(Elf(data)))
-    return hashlib.sha256(data).hexdigest()[:16]
+        parts = [(s.name, data[s.start : s.start + s.size]) for s in _counted_sections(Elf(data))]
+        forms = [b"".join(part for name, part in parts if name != out) for out in (_BUILD_ID, None)]
+    return tuple(dict.fromkeys(hashlib.sha256(form).hexdigest()[:16] for form in forms))
 
 
 def relocation_digest(data: bytes) -> str:

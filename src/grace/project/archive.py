@@ -1,0 +1,53 @@
+"""The archive: the lock file as a run found it, and how that run's entries join it."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from grace import lock
+from grace.cc.listing import listing_of
+from grace.cc.session import Served
+from grace.lock import UNRECORDED, Key, LockEntry
+from grace.project.build import Build, untuned_entry
+from grace.project.serving import route_of
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.entries = lock.read_lock(path) if path.exists() else {}
+
+    def entry_for(self, unit: Served, build: Build) -> LockEntry | None:
+        """The one that the launcher would take, under the unit's own key."""
+        key = _stored_key(unit.key, build)
+        entry = listing_of(route_of(unit), key, self.path, self.entries.values()).entry
+        return entry.under(unit.key) if entry else None
+
+    def write(self, judged: Iterable[LockEntry], build: Build, *, prunes: bool) -> None:
+        """Every unit of the build gets an entry, so that a later one which has none is new."""
+        own = {key: untuned_entry(unit) for key, unit in build.units.items()}
+        own |= {entry.key: entry for entry in judged}
+        tuned = {link.key.source for link in build.lto_links if own[link.key].recipe}
+        for unit in build.lto_compiles:
+            code = build.reports[unit.key].code if own[unit.key].recipe else ""
+            link = min(tuned) if len(tuned) == 1 else ""
+            own[unit.key] = msgspec.structs.replace(own[unit.key], code=code, link=link)
+        # Another tree that shares the file may have written it since.
+        now = lock.read_lock(self.path) if self.path.exists() else {}
+        kept = {k: e for k, e in now.items() if not prunes or k in build.used}
+        for key, entry in own.items():
+            kept.pop(key._replace(folders=UNRECORDED), None)
+            stored = _stored_key(key, build)
+            kept[stored] = entry.under(stored)
+        lock.write_lock(self.path, kept.values())
+
+
+def _stored_key(key: Key, build: Build) -> Key:
+    """Two boards may have one link command, so a link is also known by how its code is compiled."""
+    if not build.units[key].route_type.is_whole_program:
+        return key
+    settings = sorted({unit.key[1:] for unit in build.lto_compiles})
+    digest = hashlib.sha256(ascii(settings).encode()).hexdigest()[:8]
+    return key._replace(folders=f"{key.folders} #{digest}")
