@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from grace.bench.models import train_baselines
     from grace.core.errors import GraceError, ToolchainError, UsageError
     from grace.coreset.format import Coreset
+    from grace.project.advice import Advice, advise
     from grace.project.project import Project, tune_project
     from grace.records import Counted, Failed, Tuned
 
 __all__ = [
+    "Advice",
     "Coreset",
     "Counted",
     "Failed",
@@ -32,6 +34,7 @@ __all__ = [
     "ToolchainError",
     "Tuned",
     "UsageError",
+    "advise",
     "build_corpus",
     "compare_methods",
     "count_features",
@@ -54,6 +57,7 @@ _HOMES = {
     "bench.models": ("train_baselines",),
     "core.errors": ("GraceError", "ToolchainError", "UsageError"),
     "coreset.format": ("Coreset",),
+    "project.advice": ("Advice", "advise"),
     "project.project": ("Project", "tune_project"),
 }
 

@@ -32,7 +32,7 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
 
 
 def _build() -> App:
-    from grace.cli import bench, coreset, machine, project, stats, train, tune
+    from grace.cli import advise, bench, coreset, machine, project, stats, train, tune
 
     app = App(
         name="grace",
@@ -44,6 +44,7 @@ def _build() -> App:
         tune.tune,
         tune.features,
         project.project,
+        advise.advise,
         project.cc,
         stats.stats,
         train.train,

@@ -12,6 +12,7 @@ TEXT = f"""Usage: grace COMMAND [OPTIONS]
 Tune
   tune        Tune source or IR files
   project     Tune a whole build under its own tests, and write grace.lock
+  advise      Measure plain flags that shrink a build, with no launcher
   cc          Stand before the compiler in a build, and replay grace.lock
   stats       Say what `grace cc` did with each call
 

@@ -1,39 +1,240 @@
-"""Cheap wins in size that a build lacks. They are only named: the user's flags are the user's."""
+"""`grace advise`: rebuilds under plain flags, and says what each saves."""
 
-from collections.abc import Iterator
+import logging
+import math
+import re
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from grace.cc.session import Served
-from grace.core import arguments
-from grace.core.commands import tool_output
-from grace.core.errors import CommandFailed
-from grace.project.build import Build
-from grace.project.serving import route_of
+import msgspec
+
+from grace import config
+from grace.cc import wanted
+from grace.cc.compiler import identify
+from grace.core.errors import InputError
+from grace.core.progress import Progress, silent
+from grace.core.scratch import scratch_folder
+from grace.exclusion import Exclusion
+from grace.inputs import StrPath
+from grace.project.archive import Archive
+from grace.project.artifact import Gauge
+from grace.project.environment import launcher_environment
+from grace.project.project import conduct
+from grace.project.site import BuildCommands, Site, claiming
+from grace.project.tips import Setup, Tip
+from grace.toolchain import elf
+from grace.toolchain.elf import Elf, is_elf
+
+COMBINATION = "best combination"
+# The shares of a budget by which the single tips, and then their combinations, must be done.
+_SINGLES_SHARE, _COMBINING_SHARE = 0.5, 0.8
+_LAUNCHER_BUILDS, _LEAST_LAUNCHER_S = 30, 8
+# A tip that costs more than this alone is not tried on top of others.
+_WORST_ALONE = 1.003
+_USUAL_SECTION = re.compile(
+    r"\.(s?(ro)?data|s?bss|t(ext|data|bss)|got|plt|rel|eh_frame|gcc_except|ARM\.|tm_clone|note|gnu"
+    r"|hash|init_array|interp).*"
+)
+
+log = logging.getLogger(__name__)
 
 
-def advise(build: Build) -> list[str]:
-    compiles = [*build.compiles, *build.lto_compiles]
-    links = " ".join(flag for link in build.site.links.values() for flag in link.flags)
-    return list(_advice(max(compiles, key=lambda unit: unit.seconds), links)) if compiles else []
+class Advice(msgspec.Struct, frozen=True):
+    """The artifact's flash without these flags and with them. `caution` says what they give up.
+
+    `with_launcher` is the flash after a short search on top, for the best combination alone.
+    """
+
+    name: str
+    compile_flags: list[str]
+    link_flags: list[str]
+    baseline: int
+    tuned: int
+    caution: str | None = None
+    with_launcher: int | None = None
 
 
-def _advice(unit: Served, links: str) -> Iterator[str]:
-    route = route_of(unit)
-    try:  # defaults differ by target and release, so ask the driver what it will do
-        settings = tool_output([*route.plain(unit.step.output), "-###"], unit.step.directory)[1]
-    except CommandFailed:
-        return
-    has_lto = not route.has_module
-    if arguments.level(unit.step.flags) == "Os":
-        yield "compile with -Oz, which is usually smaller than -Os"
-    if not has_lto:
-        yield "compile and link with -flto -fuse-ld=lld; GRACE then tunes the link"
-    if "-apple-" not in settings and "-windows-" not in settings:
-        lacks = [f for f in ("-ffunction-sections", "-fdata-sections") if f not in settings]
-        steps = [f"compile with {' '.join(lacks)}"] if lacks and not has_lto else []
-        steps += ["link with -Wl,--gc-sections"] if links and "-gc-sections" not in links else []
-        if steps:
-            yield f"{' and '.join(steps)}, so that the linker drops unused code"
-    if "-mframe-pointer=none" not in settings and "-apple-" not in settings:
-        yield "compile with -fomit-frame-pointer, unless a debugger or profiler needs frame chains"
-    if "-funwind-tables=" in settings and "-fexceptions" not in settings:
-        yield "compile with -fno-asynchronous-unwind-tables, unless the program walks its stack"
+class _Built(NamedTuple):
+    flash: int
+    caution: str | None
+
+
+class _Adviser:
+    """Making one builds and tests with no flag added."""
+
+    def __init__(self, site: Site, artifact: Path, settings: config.Settings) -> None:
+        self._site = site
+        self._artifact = artifact
+        self._flags: tuple[list[str], list[str]] | None = ([], [])
+        site.session.ask_for(wanted.PLAIN)
+        site.build_untuned()
+        self._outputs = dict(site.outputs)
+        # One command may both compile and link.
+        compiles = [w for w in site.outputs.values() if not w.is_link] or [*site.outputs.values()]
+        if not compiles:
+            raise InputError(
+                "the build never ran clang through the launcher: it is up to date, or it names its "
+                "own compiler. Make it start afresh and use $CC, as in --build 'make CC=\"$CC\"' "
+                "--clean 'make clean'"
+            )
+        links = site.links
+        self.setup = Setup(
+            compiles, links.get(artifact.absolute()) or next(iter(links.values()), None)
+        )
+        toolchain, _ = identify(self.setup.compiler, self.setup.flags)
+        self._gauge = Gauge(artifact, toolchain)
+        self.baseline = self._gauge.read().flash
+        self._sections = self._special_sections()
+        site.check_untuned()
+        has_exclusions = Exclusion(settings).is_in_force_at(artifact)
+        self.tips = [
+            _heeding_exclusions(t) if has_exclusions else t for t in self.setup.tips(toolchain)
+        ]
+
+    def _special_sections(self) -> set[str]:
+        data = self._artifact.read_bytes()
+        sections = Elf(data).sections if is_elf(data) else []
+        stored = (s.name for s in sections if s.flags & elf.ALLOC and s.size)
+        return {name for name in stored if not _USUAL_SECTION.fullmatch(name)}
+
+    def rebuild(self, tips: Sequence[Tip]) -> bool:
+        """Whether it builds. Only the links run again, if no compile has other flags."""
+        site, flags = self._site, self.setup.flags_of(tips)
+        compiles_too = not self._flags or flags[0] != self._flags[0]
+        stale = {path for path, written in self._outputs.items() if written.is_link or compiles_too}
+        site.session.add_flags(*flags)
+        self.remove(stale)
+        status = site.build().status
+        if status == 0 and not stale <= site.written:
+            site.clean()
+            status = site.build().status
+        if status == 0 and not stale <= site.written:
+            raise InputError(
+                f"the build did not write {min(stale - site.written)} again; give --clean a "
+                "command that makes it start afresh"
+            )
+        self._flags = flags if status == 0 else None
+        return status == 0 and site.is_linked
+
+    def remove(self, outputs: set[Path] | None = None) -> None:
+        for path in self._outputs if outputs is None else outputs:
+            path.unlink(missing_ok=True)
+        self._flags = None
+
+    def measure(self, tips: Sequence[Tip], to_beat: int) -> _Built | None:
+        """None if it fails. The tests run only where it is smaller than `to_beat`."""
+        names = " with ".join(tip.name for tip in reversed(tips))
+        tell = log.warning if len(tips) == 1 else log.debug
+        if not self.rebuild(tips):
+            tell("%s: left out, since the build fails", names)
+            return None
+        flash = self._gauge.read().flash
+        lost = sorted(self._sections - self._special_sections())
+        if flash < to_beat and (checked := self._site.check()) and checked.status != 0:
+            tell("%s: left out, since --check fails", names)
+            return None
+        cautions = [tip.caution for tip in tips]
+        cautions += [f"the image loses its section {name}" for name in lost[:1]]
+        return _Built(flash, next(filter(None, cautions), None))
+
+    def advice(self, name: str, tips: Sequence[Tip], built: _Built) -> Advice:
+        return Advice(name, *self.setup.flags_of(tips), self.baseline, *built)
+
+
+def _heeding_exclusions(tip: Tip) -> Tip:
+    is_bold = tip.option or "-flto" in tip.compile_flags
+    return tip._replace(caution="it changes the excluded sources too") if is_bold else tip
+
+
+def _combined(
+    adviser: _Adviser, alone: dict[Tip, _Built], deadline: float, progress: Progress
+) -> tuple[list[Tip], _Built]:
+    """From the best tip on, each is kept if it saves on top of those before it."""
+    hopeful = [
+        t for t, b in alone.items() if not b.caution and b.flash < _WORST_ALONE * adviser.baseline
+    ]
+    chosen: list[Tip] = []
+    best = _Built(adviser.baseline, None)
+    for done, tip in enumerate(sorted(hopeful, key=lambda tip: alone[tip].flash)):
+        progress("combining flags", done, len(hopeful))
+        if chosen and time.monotonic() > deadline:
+            log.warning("the budget ran out with %d flags not yet combined", len(hopeful) - done)
+            break
+        built = adviser.measure([*chosen, tip], best.flash) if chosen else alone[tip]
+        if built and not built.caution and built.flash < best.flash:
+            chosen, best = [*chosen, tip], built
+    return chosen, best
+
+
+def _with_launcher(
+    site: Site, archive: Archive, settings: config.Settings, artifact: Path, progress: Progress
+) -> int | None:
+    try:
+        project = conduct(site, settings, archive, artifact, progress=progress)
+    except InputError as error:
+        log.warning("the launcher cannot add to that: %s", error)
+        return None
+    return project.artifact.tuned if project.artifact else None
+
+
+def advise(
+    build: str,
+    *,
+    artifact: StrPath,
+    clean: str | None = None,
+    check: str | None = None,
+    on_record: Callable[[Advice], None] = lambda record: None,
+    progress: Progress = silent,
+    **options: Any,
+) -> list[Advice]:
+    """Run in the current folder, and leave the build untuned. `options` are settings.
+
+    The last record is the best combination of the flags that have no caution.
+    """
+    start, settings = time.monotonic(), config.load(options).for_builds("size")
+    budget_s, records = settings.budget or math.inf, []
+
+    def report(record: Advice) -> None:
+        records.append(record)
+        on_record(record)
+
+    with claiming(Path.cwd()), scratch_folder() as scratch:
+        commands = BuildCommands(build, clean, check, None, settings.command_seconds)
+        environment, archive = launcher_environment(settings, build), Archive(scratch / "lock")
+        site = Site(commands, environment, archive.path, scratch / "plain")
+        progress("building untuned", 0, 1)
+        adviser = _Adviser(site, Path(artifact), settings)
+        try:
+            alone = {}
+            for done, tip in enumerate(adviser.tips):
+                progress("trying flags", done, len(adviser.tips))
+                if time.monotonic() > start + _SINGLES_SHARE * budget_s and done:
+                    log.warning(
+                        "the budget ran out with %d flags untried", len(adviser.tips) - done
+                    )
+                    break
+                if built := adviser.measure([tip], adviser.baseline):
+                    alone[tip] = built
+                    report(adviser.advice(tip.name, [tip], built))
+            chosen, best = _combined(adviser, alone, start + _COMBINING_SHARE * budget_s, progress)
+            left_s = start + budget_s - time.monotonic() - site.seconds
+            search_s = min(left_s, max(_LEAST_LAUNCHER_S, _LAUNCHER_BUILDS * site.seconds))
+            tuned = None
+            if search_s > 0:
+                adviser.remove()
+                tuning = Site(commands, environment, archive.path, scratch / "tuned")
+                tuning.session.add_flags(*adviser.setup.flags_of(chosen))
+                short = msgspec.structs.replace(settings, budget=search_s, max_slowdown=None)
+                tuned = _with_launcher(tuning, archive, short, Path(artifact), progress)
+            progress("building untuned again", 0, 1)
+            adviser.rebuild([])
+        except BaseException:
+            adviser.remove()
+            raise
+        finally:
+            site.remove_oversized()
+    combination = adviser.advice(COMBINATION, chosen, best)
+    report(msgspec.structs.replace(combination, with_launcher=tuned))
+    return records

@@ -17,12 +17,12 @@ from grace.driver.tuning import Defaults, Tuning
 from grace.evaluators.clock import Misbehaved
 from grace.exclusion import Exclusion
 from grace.inputs import StrPath
-from grace.project.advice import advise
 from grace.project.archive import Archive
 from grace.project.artifact import Artifact, Gauge
 from grace.project.build import Build
 from grace.project.campaign import Campaign, Harvest
 from grace.project.environment import launcher_environment
+from grace.project.hints import hints_for
 from grace.project.outcome import Project, Untouched
 from grace.project.serving import route_of
 from grace.project.site import BuildCommands, Site, claiming
@@ -66,7 +66,7 @@ def _outcome(campaign: Campaign, harvest: Harvest, overflow: int) -> Project:
         gauge.report() if gauge and build.site.is_linked else None,
         [entry.source for entry in harvest.entries if entry.failed_check],
         harvest.speedup,
-        [] if campaign.tuning.objective.is_timed else advise(build),
+        [] if campaign.tuning.objective.is_timed else hints_for(build),
         overflow,
         campaign.missing_bytes(),
         round(sum(campaign.prospects)) if campaign.prospects else None,
