@@ -45,7 +45,7 @@ from grace.llvm.door import Library
 from grace.llvm.jit import loaded_main
 from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context, Module
-from grace.stages.strategy import Strategy
+from grace.stages.strategy import Strategy, shipped_guide
 from grace.toolchain import discovery
 
 # Each shipped coreset, with the level of its programs and the aim of its options.
@@ -191,6 +191,7 @@ def decisions(major: int, triple: str, rng: random.Random) -> tuple[str, tuple]:
         standard=catalogue.OZ,
         refinements=frozenset(),
         refining=refining,
+        guide=shipped_guide(objectives.find("size"), triple, major),
     )
     motifs = [rng.choice(strategy.seed_tails), *rng.sample(strategy.tail_motifs, rng.randint(0, 3))]
     tail = catalogue.normal(itertools.chain(*rng.sample(motifs, len(motifs))))

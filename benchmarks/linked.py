@@ -5,6 +5,7 @@
 Cortex-M4 needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-system-arm, and RV32
 what platforms.py names. Their images hold a self-test from benchmarks/firmware, and the parts of
 the C library that they use. The budget is the CPU time of so many plain builds, on one core.
+"Link" is the CPU time of a replayed link, in plain links.
 
 With --corpus it links packages of the training corpus instead, for choices of design. Such an image
 keeps each function that nothing in the package calls, has no C library, and is not run.
@@ -35,12 +36,13 @@ from grace.toolchain.objects import object_size
 
 FIRMWARE = Path(__file__).parent.absolute() / "firmware"
 MANIFEST = Path(__file__).parent.parent.absolute() / "corpus" / "packages.json"
+LAUNCHER = Path(GRACE[0]).with_name("grace-cc")
 FLAGS = "-Oz -ffunction-sections -fdata-sections -w -I."
 MAKEFILE = """.SUFFIXES:
 app: $(addsuffix .o,{sources})
-\t$(CC) {flags} -fuse-ld=lld -Wl,--gc-sections $^ {libraries} -o $@
+\t$(CC) {flags} -fuse-ld=lld -Wl,--gc-sections $^ {libraries} $(LDFLAGS) -o $@
 %.o: %
-\t$(CC) {flags} -c $< -o $@
+\t$(CC) {flags} $(CFLAGS) -c $< -o $@
 """
 QEMU = "qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -semihosting -kernel"
 # For x86-64: the program's own sources besides the portable ones, its flags, and its tests.
@@ -115,6 +117,12 @@ def flash(tree: Path) -> int:
     return object_size((tree / "app").read_bytes(), "llvm-size")
 
 
+def project_words(options: argparse.Namespace, check: str | None) -> list[str]:
+    words = ["--build", 'make -f linked.mk CC="$CC"', "--clean", "find -name '*.c*.o' -delete"]
+    words += ["--artifact", "app", "--llvm", options.llvm, "--jobs", "1"]
+    return words + (["--check", check] if check else [])
+
+
 def examine(options: argparse.Namespace, case: journal.Case) -> dict:
     target, lto, name, builds = case
     clang = discovery.select(options.llvm).tool("clang")
@@ -123,12 +131,18 @@ def examine(options: argparse.Namespace, case: journal.Case) -> dict:
         check = (prepare_package if options.corpus else prepare)(name, target, lto, tree, clang)
         plain = measure(["make", "-f", "linked.mk", f"CC={clang}"], tree).cpu_s
         baseline = flash(tree)
-        words = ["--build", 'make -f linked.mk CC="$CC"', "--clean", "find -name '*.c*.o' -delete"]
-        words += ["--artifact", "app", "--budget", int(builds) * plain, "--llvm", options.llvm]
-        words += ["--jobs", "1", *(["--check", check] if check else [])]
+        words = [*project_words(options, check), "--budget", int(builds) * plain]
         usage = measure([*GRACE, "project", *words], tree)
         sizes = {"baseline": baseline, "tuned": flash(tree)}
-    return {**sizes, "cpu": usage.cpu_s / plain, "peak_mb": usage.peak_mb}
+        links = [link_seconds(tree, compiler) for compiler in (f"{LAUNCHER} {clang}", clang)]
+    cpu = {"cpu": usage.cpu_s / plain, "link": links[0] / links[1]}
+    return {**sizes, **cpu, "peak_mb": usage.peak_mb}
+
+
+def link_seconds(tree: Path, compiler: str) -> float:
+    measure(["make", "-B", "-f", "linked.mk", f"CC={compiler}"], tree)
+    (tree / "app").unlink()
+    return measure(["make", "-f", "linked.mk", f"CC={compiler}"], tree).cpu_s
 
 
 def main() -> None:
@@ -147,13 +161,22 @@ def main() -> None:
     cases = list(itertools.product(*(text.split(",") for text in lists)))
     work = functools.partial(examine, options)
     gains = defaultdict(list)
-    print_header("Target", "LTO", "Project", "Budget", "Untuned", "Tuned", "Gain", "CPU", "MB")
+    print_header(
+        "Target", "LTO", "Project", "Budget", "Untuned", "Tuned", "Gain", "CPU", "Link", "MB"
+    )
     for case, result in journal.results(work, cases, options.journal, options.jobs):
         sizes = (result["baseline"], result["tuned"])
         gains[*case[:2], "Mean", case[3]].append(gain(*sizes))
-        print_row(*case, *sizes, gain(*sizes), round(result["cpu"]), round(result["peak_mb"]))
+        print_row(
+            *case,
+            *sizes,
+            gain(*sizes),
+            round(result["cpu"]),
+            result["link"],
+            round(result["peak_mb"]),
+        )
     for key, values in sorted(gains.items()):
-        print_row(*key, "", "", statistics.fmean(values), "", "")
+        print_row(*key, "", "", statistics.fmean(values), "", "", "")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """Bytes saved in four real builds, each of which must still pass its own tests.
 
-    python benchmarks/projects.py [--thumb] [--peer published_coreset.txt] [--budget-factor 100]
+    python benchmarks/projects.py [--thumb] [--peer published_coreset.txt] [--budget-factor 20,300]
 
-The projects are never trained on. It needs make, CMake and gcc, and for --thumb newlib's headers
-(Debian: libnewlib-dev). Gains are against the same clang's -Oz; CPU is in plain builds.
+The projects are never trained on. It needs make, CMake, ccache and gcc, and for --thumb newlib's
+headers (Debian: libnewlib-dev). Gains are against the same clang's -Oz; CPU is in plain builds.
 """
 
 import argparse
@@ -137,15 +137,17 @@ class Bench:
         level: str = "-Oz",
         command: list | None = None,
         lock: bytes = b"",
+        is_warm: bool = False,
         **variables: str,
     ) -> Result:
-        """Build a fresh copy with an empty cache."""
-        for folder in (self.tree, self.cache):
+        """Build a fresh copy, with empty caches unless it `is_warm`."""
+        for folder in [self.tree] if is_warm else [self.tree, self.cache]:
             shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(self.sources, self.tree)
         if lock:
             (self.tree / "grace.lock").write_bytes(lock)
         variables |= {"CC": compiler, "LEVEL": level, "GRACE_CACHE_DIR": str(self.cache)}
+        variables["CCACHE_DIR"] = str(self.cache / "ccache")
         if not self.thumb:
             measure(["sh", "-c", self.project.configure], self.tree, **variables)
         usage = measure(command or ["sh", "-c", self.build], self.tree, **variables)
@@ -179,11 +181,18 @@ def compare(bench: Bench, options: argparse.Namespace, peer: Path | None) -> dic
         }
         results["published coreset"] = bench.run(launched, **chosen)
     results["grace cc"] = bench.run(launched)
-    budget = options.budget_factor * results["clang -Oz"].usage.cpu_s
-    command = [*GRACE, "project", "--build", bench.build, "--jobs", "1", "--budget", budget]
-    results["grace project"] = bench.run(launched, command=command)
-    results["replay"] = bench.run(launched, lock=(bench.tree / "grace.lock").read_bytes())
-    assert results["replay"].files == results["grace project"].files, "the replay differs"
+    for builds in options.budget_factor.split(","):
+        budget = float(builds) * results["clang -Oz"].usage.cpu_s
+        command = [*GRACE, "project", "--build", bench.build, "--jobs", "1", "--budget", budget]
+        results[f"grace project, {builds}"] = tuned = bench.run(launched, command=command)
+    lock = (bench.tree / "grace.lock").read_bytes()
+    results["replay"] = bench.run(launched, lock=lock)
+    results["warm replay"] = bench.run(launched, lock=lock, is_warm=True)
+    cached = launched.replace(" ", " ccache ")
+    bench.run(cached, lock=lock, is_warm=True)
+    results["warm replay with ccache"] = bench.run(cached, lock=lock, is_warm=True)
+    for name in (name for name in results if "replay" in name):
+        assert results[name].files == tuned.files, f"the {name} differs"
     return results
 
 
@@ -193,9 +202,7 @@ def main() -> None:
     parser.add_argument("--thumb", action="store_true", help="Cortex-M4, objects only")
     parser.add_argument("--peer", type=Path, help="a list of sequences to import and compare with")
     parser.add_argument("--peer-top", type=int, default=100)
-    parser.add_argument(
-        "--budget-factor", type=float, default=280, help="in plain builds' CPU time"
-    )
+    parser.add_argument("--budget-factor", default="300", help="a comma list, in plain builds")
     parser.add_argument("--only", default=C_PROJECTS)
     options = parser.parse_args()
     gains: dict[str, list[float]] = {}

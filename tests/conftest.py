@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from firmware import Firmware
 from hypothesis import settings
 from support import EXAMPLE, ROOT, front_end, write_coreset
 
@@ -109,3 +110,8 @@ def suites(tmp_path_factory):
         else:
             (folder / path.name).symlink_to(path)
     return folder
+
+
+@pytest.fixture
+def firmware(llvm, grace):
+    return Firmware(llvm, grace)

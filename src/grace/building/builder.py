@@ -18,6 +18,7 @@ from grace.core.scratch import scratch_folder
 from grace.core.trial import NEVER, Source, Stop
 from grace.routes import room
 from grace.routes.route import Route
+from grace.toolchain.elf import Elf, is_elf
 from grace.toolchain.outlining import read_outline
 
 
@@ -138,6 +139,15 @@ class Builder:
                 self._run(command, stop)
         self._built.add(path)
         return path
+
+    def name_surplus(self, recipe: Recipe | None) -> int:
+        """A library with versions and no soname holds its own path, which here is a longer one."""
+        path = self._path(recipe, ".o")
+        if not self._route.is_whole_program or not is_elf(data := self.file(recipe).read_bytes()):
+            return 0
+        names = (Elf(data).contents(s) for s in Elf(data).sections if s.name == ".dynstr")
+        holds_it = any(bytes(path) in table for table in names)
+        return len(bytes(path)) - len(os.fsencode(self._route.step.output)) if holds_it else 0
 
     def _reported_frames(self, command: list[str], stop: Stop) -> dict[str, int]:
         return stack.frames_in(

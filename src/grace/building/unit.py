@@ -252,7 +252,8 @@ class Unit:
             file=lambda form: self.builder.file(recipe, form, stop),
             count_instructions=count_instructions,
         )
-        return self._recorded("cost", recipe, int, lambda: self.objective.shipped_cost(shipment))
+        cost = self._recorded("cost", recipe, int, lambda: self.objective.shipped_cost(shipment))
+        return cost - self.builder.name_surplus(recipe)
 
     def _outline(self, recipe: Recipe, named: Names, stop: Stop = NEVER) -> Outline:
         find = functools.partial(self.builder.outline, recipe, named, stop)

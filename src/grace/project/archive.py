@@ -30,10 +30,13 @@ class Archive:
         own = {key: untuned_entry(unit) for key, unit in build.units.items()}
         own |= {entry.key: entry for entry in judged}
         tuned = {link.key.source for link in build.lto_links if own[link.key].recipe}
-        for unit in build.lto_compiles:
-            code = build.reports[unit.key].code if own[unit.key].recipe else ""
-            link = min(tuned) if len(tuned) == 1 else ""
-            own[unit.key] = msgspec.structs.replace(own[unit.key], code=code, link=link)
+        link = min(tuned) if len(tuned) == 1 else ""
+        for key in (unit.key for unit in build.lto_compiles):
+            own[key] = msgspec.structs.replace(own[key], link=link)
+        # Only the build itself writes these as they ship: an image may hold its own path.
+        for key in (unit.key for unit in (*build.lto_compiles, *build.lto_links)):
+            if own[key].recipe and key not in build.inherited:
+                own[key] = msgspec.structs.replace(own[key], code=build.reports[key].code)
         # Another tree that shares the file may have written it since.
         now = lock.read_lock(self.path) if self.path.exists() else {}
         kept = {k: e for k, e in now.items() if not prunes or k in build.used}

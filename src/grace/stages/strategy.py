@@ -51,12 +51,17 @@ class Strategy:
             counts.update((gene,) for gene in dict.fromkeys(sequence))
             passes = tuple(gene for gene in sequence if gene[0] != "-")
             counts.update(passes[-length:] for length in (2, 4) if len(passes) > length)
-        return [motif for motif, _ in counts.most_common()]
+        return [motif for motif, _ in counts.most_common() if not self._has_own_stage(motif[0])]
+
+    def _has_own_stage(self, gene: str) -> bool:
+        """The stage on options tries one for a share of what a sequence with it would cost."""
+        is_run = self.sizes_parts and "options" in self.refinements
+        return is_run and catalogue.genes()[gene].kind == "codegen"
 
     @functools.cached_property
     def rare_motifs(self) -> list[Genes]:
         """A coreset holds few of the options, and none of the risky passes."""
-        genes = (catalogue.genes()[name] for name in self.allowed)
+        genes = (catalogue.genes()[name] for name in self.allowed if not self._has_own_stage(name))
         return [(gene.name,) for gene in genes if gene.is_option or gene.tier != "stable"]
 
     @functools.cached_property

@@ -1,0 +1,73 @@
+"""The guide: how it is learned, and how the stages are paced by it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import EXAMPLE, run
+
+from grace import stages
+from grace.core.yields import Curve, allot
+from grace.coreset import shipped
+
+CURVES = st.builds(Curve, st.floats(1, 100), st.floats(0.5, 30))
+
+
+@given(st.lists(CURVES, min_size=2, max_size=5), st.floats(1, 300), st.floats(0, 1))
+def test_no_other_sharing_of_the_effort_saves_more(curves, effort, moved):
+    def saving(shares):
+        return sum(curve.saving(share) for curve, share in zip(curves, shares, strict=True))
+
+    first, second, *rest = shares = allot(curves, effort)
+    assert sum(shares) == pytest.approx(effort, rel=1e-3)
+    assert saving([first * (1 - moved), second + first * moved, *rest]) <= saving(shares) + 1e-3
+
+
+def test_an_overhead_is_paid_only_where_it_is_repaid():
+    curves = [Curve(10, 1), Curve(10, 1, overhead=4), Curve(100, 1, most=1)]
+    assert allot(curves, 4) == pytest.approx([3, 0, 1], abs=0.01)
+    assert allot(curves, 45) == pytest.approx([20, 24, 1], abs=0.01)
+
+
+def test_every_size_coreset_has_a_trained_guide():
+    kinds = {kind.__name__ for kind in stages.chosen_by(stages.REFINEMENTS)}
+    for name in (name for name in shipped.names() if name.startswith("size")):
+        guide = shipped.find(name).guide
+        assert " --guide " in guide.training.command and guide.training.validation_gain > 0
+        assert {"DecideInlining", "ClimbByFunction"} < guide.yields.keys() <= kinds
+
+
+def test_a_stage_that_the_guide_expects_nothing_of_gets_no_time(grace):
+    idle = {"percent": 0, "knee": 1}
+    guide = {"yields": {"DecideInlining": idle}, "tails": [{"genes": ["attribute<frame-pointer>"]}]}
+    coreset = {"format": 1, "sequences": [{"genes": ["default<Oz>"]}], "guide": guide}
+    Path("c.json").write_text(json.dumps(coreset))
+    words = ("--coreset", "c.json", "--refine", "inlining,functions", "--budget", "6", "--json")
+    done = grace("tune", EXAMPLE, *words, "--verbose")
+    assert "after DecideInlining" not in done.stderr and "after ClimbByFunction" in done.stderr
+    assert "attribute<frame-pointer>" in str(done.records[0]["replay"])
+
+
+def test_a_guide_is_learned_on_a_merged_program(llvm, grace, small_coreset):
+    Path("sources").mkdir()
+    Path("sources/a.c").write_text(
+        "int sum(const int *, int); int top(int *a) { return sum(a, a[0]) + sum(a + 1, 3); }"
+    )
+    Path("sources/b.c").write_text(
+        "int sum(const int *a, int n) { int s = 1; while (n--) s = s * 3 + a[n]; return s; }"
+    )
+    Path("packages.json").write_text('[{"name": "p", "registry": "folder", "file": "sources"}]')
+    grace("corpus", "build", "packages.json", "-o", "units", "--kinds", "Oz-merged")
+    text = run(llvm.tool("opt"), "-S", "units/p/Oz-merged/p.bc")
+    assert "define internal i32 @sum" in text and "define dso_local i32 @top" in text
+
+    shutil.copy(small_coreset, "start.json")
+    words = ("--objective", "size", "--guide", "2", "--start-from", "start.json", "-o", "c.json")
+    [learned] = grace("train", "units", *words, "--json").records
+    guide = learned["guide"]
+    assert learned["sequences"] == json.loads(Path("start.json").read_text())["sequences"]
+    assert guide["tails"][0]["added"] > 0 and guide["yields"]["ClimbByFunction"]["percent"] > 0
+    assert "Options, best first" in grace("coreset", "show", "c.json").stdout
