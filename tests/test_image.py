@@ -136,7 +136,7 @@ def test_a_tuned_link_keeps_archives_weak_symbols_and_exports(each_llvm, grace, 
     assert run("./app") == expected
     # LLVM 22 starts this link 2% larger without the compiles' passes, so they keep them.
     deferred = ["prelink"] * (0 if each_llvm.major == 22 else 2)
-    assert [unit["kind"] for unit in locked()] == ["link", *deferred]
+    assert [unit["kind"] for unit in locked() if "recipe" in unit] == ["link", *deferred]
     assert "for_plugins" in run(each_llvm.tool("llvm-nm"), "-D", "app")
     Path("app").unlink()
     for command in record["replay"]:

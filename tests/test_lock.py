@@ -82,6 +82,14 @@ def test_a_loss_is_named_and_strict_fails_on_it(firmware, monkeypatch):
     assert "left untuned: locked only for" in firmware.make("X=-mcpu=cortex-m7").stderr
 
 
+def test_a_strict_build_may_compile_the_tests(clang, firmware, monkeypatch):
+    Path("test.c").write_text("int main(void) { return 0; }")
+    firmware.tune("", "--check", "$CC -Oz -c test.c")
+    monkeypatch.setenv("GRACE_STRICT", "1")
+    run("grace-cc", clang, "-Oz", "-c", "test.c")
+    assert firmware.verdicts()["test.c"] == "locked-untuned"
+
+
 def test_a_header_edit_raises_no_alarm_over_bytes_that_the_link_drops(firmware):
     Path("step.h").write_text("#define STEP 10")
     firmware.tune("'X=-include step.h'")

@@ -93,9 +93,10 @@ def read_lock(path: Path) -> dict[Key, LockEntry]:
         raise
     entries = {}
     for stored in lock.units:
-        entry = msgspec.structs.replace(stored, also=())
-        for setting in ((entry.flags, entry.folders), *stored.also):
-            key = Key(entry.source, entry.target, *setting)
+        entry = entries[stored.key] = (
+            msgspec.structs.replace(stored, also=()) if stored.also else stored
+        )
+        for key in (Key(entry.source, entry.target, *setting) for setting in stored.also):
             entries[key] = entry.under(key)
     return entries
 

@@ -99,7 +99,7 @@ def _bytes_in(text: str) -> int:
 def _remarks(result: "Project") -> Iterator[str]:
     yield from (f"to save more, {advice}" for advice in result.advice)
     if result.advice:
-        yield "`grace advise` measures what these and other flags save"
+        yield "to save more, run `grace advise`, which measures these and other flags"
     if result.outlook is not None:
         reasons_of = [record.reason for record in result.units if isinstance(record, Tuned)]
         idle = reasons_of.count(reasons.OUT_OF_TIME.id)

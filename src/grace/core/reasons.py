@@ -154,7 +154,7 @@ TOO_LARGE = _listed("too-large", "larger than max_input_mb", "Raise that setting
 LOCKED_UNTUNED = _listed(
     "locked-untuned",
     "locked to clang's own object",
-    "Nothing beat clang there; `grace project` with a larger --budget may.",
+    "If the unit is part of the artifact, `grace project` with a larger --budget may beat that.",
 )
 OUT_OF_TIME = _listed("out-of-time", "the budget ran out before its turn", "Raise --budget.")
 NO_GAIN = _listed("no-gain", "nothing beat clang", "`grace project` searches further.")

@@ -26,7 +26,7 @@ class Archive:
         return entry.under(unit.key) if entry else None
 
     def write(self, judged: Iterable[LockEntry], build: Build, *, prunes: bool) -> None:
-        """Every unit of the build gets an entry, so that a later one which has none is new."""
+        """Every step of the build and its tests gets an entry, so that one with none is new."""
         own = {key: untuned_entry(unit) for key, unit in build.units.items()}
         own |= {entry.key: entry for entry in judged}
         tuned = {link.key.source for link in build.lto_links if own[link.key].recipe}
@@ -40,11 +40,14 @@ class Archive:
         # Another tree that shares the file may have written it since.
         now = lock.read_lock(self.path) if self.path.exists() else {}
         kept = {k: e for k, e in now.items() if not prunes or k in build.used}
+        for step in build.steps_of_the_tests():
+            kept.setdefault(step.key, untuned_entry(step))
         for key, entry in own.items():
             kept.pop(key._replace(folders=UNRECORDED), None)
             stored = _stored_key(key, build)
             kept[stored] = entry.under(stored)
-        lock.write_lock(self.path, kept.values())
+        if kept != now or not now:  # writing it makes a build tool rebuild everything
+            lock.write_lock(self.path, kept.values())
 
 
 def _stored_key(key: Key, build: Build) -> Key:

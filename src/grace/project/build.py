@@ -52,6 +52,7 @@ class Build:
         self._session = site.session
         self._session.ask_for(*routes.lock_kinds(objective.name), *(e.kind for e in self._standing))
         self._objects: dict[Key, list[Path]] = {}
+        self._of_the_tests: dict[Key, Served] = {}
         self._installed: dict[Key, LockEntry] = {}
 
     def survey(self, artifact: Path | None) -> None:
@@ -107,6 +108,12 @@ class Build:
     def lto_links(self) -> list[Served]:
         return [unit for unit in self.units.values() if unit.route_type.is_whole_program]
 
+    def steps_of_the_tests(self) -> list[Served]:
+        """Those that only `--check` has run so far. They are not tuned."""
+        fresh = (s for s in self._session.collect() if s.step.objective == self._objective.name)
+        self._of_the_tests |= {step.key: step for step in fresh if step.key not in self.units}
+        return list(self._of_the_tests.values())
+
     def offer(self, key: Key, code: str | None, built: Path) -> None:
         """For builds that are only timed: the launcher takes `built` in place of compiling.
 
@@ -149,7 +156,7 @@ class Build:
         changed = {k for k in self.units if k in also or wanted.get(k) != self._installed.get(k)}
         listed = (wanted.get(key) or untuned_entry(unit) for key, unit in self.units.items())
         write_lock(self._session.lock, [*self._standing, *listed])
-        self._session.collect()
+        self.steps_of_the_tests()
         self._delete(changed)
         self._installed = wanted
         built = self.site.build()

@@ -1,5 +1,6 @@
 """`--report`: one page on a run of `grace project`, which needs no other file."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +9,14 @@ import jinja2
 from grace import objectives
 from grace.core import reasons
 from grace.core.files import write_atomically
+from grace.core.reasons import Reason
 from grace.project.outcome import Project
 from grace.records import Failed, Tuned
 from grace.toolchain.demangling import demangled
 
 _ROWS = 15
 _WIDTH, _HEIGHT = 640, 200
+_NO_GAIN = Reason(reasons.NO_GAIN.id, reasons.NO_GAIN.label, "A larger --budget may.")
 
 
 class _Plot(NamedTuple):
@@ -24,11 +27,17 @@ class _Plot(NamedTuple):
     bytes: int
 
 
+def _rounded_up(value: float) -> float:
+    """To four times a round number, since an axis has four steps."""
+    power = 10 ** math.floor(math.log10(value / 4))
+    return float(next(end for step in (1, 2, 3, 5, 10) if (end := 4 * step * power) >= value))
+
+
 def _plot(history: list[tuple[float, int]]) -> _Plot | None:
     seconds, most = (max(values) for values in zip((0.0, 0), *history, strict=True))
     if not seconds or not most:
         return None
-    ordered = sorted(history)
+    ordered, seconds, most = sorted(history), _rounded_up(seconds), _rounded_up(max(most, 4))
     corners = (
         (at, level)
         for (_, before), (at, after) in zip([ordered[0], *ordered], ordered, strict=False)
@@ -46,7 +55,7 @@ def _left_untuned(project: Project) -> list[tuple[str, str, str]]:
             rows.append((record.input, record.error, reasons.FAULT.advice))
         elif record.fell_back:
             is_guilty = record.input in project.failed_check
-            usual = reasons.FAILS_CHECK if is_guilty else reasons.LOCKED_UNTUNED
+            usual = reasons.FAILS_CHECK if is_guilty else _NO_GAIN
             reason = reasons.TABLE.get(record.reason or "", usual)
             rows.append((record.input, reason.label.replace("{}", "…"), reason.advice))
     return rows + [(u.input, u.reason, reasons.TABLE[u.verdict].advice) for u in project.untouched]

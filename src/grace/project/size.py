@@ -23,8 +23,8 @@ from grace.project.serving import route_of
 from grace.records import Failed, Tuned
 from grace.toolchain.objects import code_digest
 
-# Held back from the budget: untuned builds, the tuned units' share of further ones, and checks.
-_RESERVED_BUILDS, _RESERVED_REPLAYS, _RESERVED_CHECKS = 0.5, 3, 1.3
+# What a replay takes beyond the untuned step, in such steps; and a margin on all that is held back.
+_REPLAY_EXTRA, _MARGIN = 1.2, 1.1
 # Deciding all inlining at the link wins back about this much of a worse start.
 _WORST_START = 1.015
 
@@ -74,10 +74,23 @@ class _SizeCampaign:
         build, end = self._campaign.build, self._campaign.stop.deadline
         if self._timing:
             end = self._timing.clock.leaving_time_to_compare(self._campaign.stop).deadline
-        replayed = sum(u.seconds for u in units) / sum(u.seconds for u in build.units.values())
-        reserve = (_RESERVED_BUILDS + _RESERVED_REPLAYS * replayed) * build.site.seconds
         now = time.monotonic()
-        return now + (end - now) * share - reserve - _RESERVED_CHECKS * build.site.check_seconds
+        return (
+            now
+            + (end - now) * share
+            - _MARGIN * (self._rebuilding_s(units) + build.site.check_seconds)
+        )
+
+    def _rebuilding_s(self, units: list[Served]) -> float:
+        """The time of the builds that follow the search of these units."""
+        build = self._campaign.build
+        own_s, all_s = (sum(u.seconds for u in some) for some in (units, build.units.values()))
+        extra_s = _REPLAY_EXTRA * own_s / max(1, all_s / build.site.seconds)
+        judged_s = build.site.seconds * own_s / all_s + extra_s
+        if not any(unit.step.side_outputs for unit in build.units.values()):
+            return judged_s
+        # Dependency files name the lock file, so all is built once more. Only objects are kept.
+        return judged_s + build.site.seconds + extra_s * units[0].route_type.is_whole_program
 
     def _terms_of_compiles(self) -> dict[Key, Terms]:
         """For each unit that counts: its untuned object, and which of its sections count."""
