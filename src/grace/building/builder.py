@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from grace.building.forking import apply_in_a_fork
 from grace.core import arguments, stack
 from grace.core.calls import Node
 from grace.core.commands import Printed, execute
@@ -17,7 +18,7 @@ from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
 from grace.core.trial import NEVER, Source, Stop
 from grace.routes import room
-from grace.routes.route import Route
+from grace.routes.route import APPLY, Route
 from grace.toolchain.elf import Elf, is_elf
 from grace.toolchain.outlining import read_outline
 
@@ -87,6 +88,7 @@ class Builder:
         needs_lowering: bool,
         *,
         reports_frames: bool = False,
+        may_fork: bool = False,
     ) -> None:
         self.has_printed = False
         self.mandate = FREE
@@ -95,6 +97,7 @@ class Builder:
         self._module = module
         self._needs_lowering = needs_lowering
         self._reports_frames = reports_frames
+        self._may_fork = may_fork
         self._built: set[Path] = set()
         self._frames: dict[Recipe | None, dict[str, int]] = {}
         self._own_evidence: Evidence | None = None
@@ -104,7 +107,10 @@ class Builder:
         return self._folder / (hashlib.sha256(ascii(recipe).encode()).hexdigest()[:16] + form)
 
     def _run(self, command: list[str], stop: Stop) -> Printed:
-        printed = Executor(self._route, stop)(command)
+        if self._may_fork and APPLY in command:
+            printed = apply_in_a_fork(command, stop.seconds_left)
+        else:
+            printed = Executor(self._route, stop)(command)
         self.has_printed |= any(printed)
         return printed
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from grace import lock, objectives
+from grace import lock
 from grace.building.builder import Executor
 from grace.cc import stats
 from grace.cc.deferral import compile_for_link
@@ -69,7 +69,7 @@ def _unlisted(route: Route, listing: Listing) -> Verdict:
 
 
 def _as_recorded(route: Route, entry: LockEntry) -> Verdict:
-    if objectives.find(route.step.objective).is_timed:
+    if route.step.objective != "size":  # loading the objective to ask it would slow every replay
         return Verdict(reasons.REPLAYED_FOR_SPEED)
     return Verdict(reasons.REPLAYED, entry.baseline, entry.tuned)
 

@@ -53,7 +53,7 @@ class _Replayer:
     def ships(self, entry: LockEntry) -> bool:
         assert entry.recipe
         route, intent, recipe = self._route, self._intent, entry.recipe
-        builder = Builder(route, self._scratch, self._module, entry.needs_lowering)
+        builder = Builder(route, self._scratch, self._module, entry.needs_lowering, may_fork=True)
         options = intent.mandate.options if entry.proven else intent.mandate.essentials().options
         builder.mandate = Mandate(options, entry.pinned)
         seconds = Limits(self._settings.trial_seconds).seconds_to_build(self._data)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from grace.routes.step import Step
     from grace.toolchain.model import Toolchain
 
+APPLY = "grace.worker.apply"
 _PIECE = 30_000  # characters
 _SWAY_CLANG = (
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"),
@@ -187,7 +188,7 @@ class Route(abc.ABC):
 
         if not self.toolchain.runs_passes_in_process:
             raise CommandFailed("this recipe needs a toolchain with a shared libLLVM")
-        apply = [*python_command("grace.worker.apply"), str(self.toolchain.library)]
+        apply = [*python_command(APPLY), str(self.toolchain.library)]
         apply += [f"{output}.json", module]
         if arguments.suffix(output) != ".ll":
             return [[*apply, output]]

@@ -25,10 +25,10 @@ def _reread(module: Module) -> Module:
         return Context(module.llvm).parse(module.bitcode())
 
 
-def main() -> None:
-    if len(sys.argv) != 5:
+def main(words: list[str]) -> None:
+    if len(words) != 4:
         sys.exit(__doc__)
-    library, decisions, source, output = sys.argv[1:]
+    library, decisions, source, output = words
     try:
         application = msgspec.json.decode(Path(decisions).read_bytes(), type=Application)
         if unknown := {*application.recipe.all_genes} - catalogue.genes().keys():
@@ -45,4 +45,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
