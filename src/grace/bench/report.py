@@ -7,13 +7,13 @@ import platform
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
 import numpy as np
 
 from grace.bench import figures, paper, summary
 from grace.bench.contest import Contest, SuiteProgram
 from grace.bench.journal import Benched
 from grace.building.builder import read_source
+from grace.core import pages
 from grace.core.errors import InputError
 from grace.core.files import write_atomically
 from grace.core.trial import Program
@@ -94,13 +94,9 @@ def write_report(
         if picture:
             write_atomically(folder / f"{name}.svg", picture)
             sources[name] = f"data:image/svg+xml;base64,{base64.b64encode(picture).decode()}"
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("grace.bench", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    page = templates.get_template("report.html").render(
+    page = pages.render(
+        "grace.bench",
+        "report.html",
         setup=setup,
         baseline=contest.objective.baseline_name,
         objective=contest.objective,

@@ -58,7 +58,7 @@ class Driver:
 
         A later call goes on from where this one ends.
         """
-        unit, ledger, refusals = self._unit, self._ledger, self._ledger.refusals
+        unit, ledger = self._unit, self._ledger
         self._strategy = strategy
         self._has_built = False
         log.debug("%s: the baseline costs %d %s", unit.name, self._baseline, unit.objective.measure)
@@ -66,8 +66,7 @@ class Driver:
         shipping_s = 0 if self._is_timed else time.monotonic() - started + _SHIPPING_OVERHEAD_S
         self._stop = NEVER if self._is_timed else stop
         # With no time to build one candidate, there is none to prove the route either.
-        has_time = time.monotonic() + shipping_s < stop.deadline
-        is_worth_it = unit.program.facts.functions and has_time
+        is_worth_it = unit.program.facts.functions and time.monotonic() + shipping_s < stop.deadline
         obstacle = unit.obstacle if is_worth_it else unit.intent.obstacle
         if is_worth_it and not obstacle:
             run_stages(self._strategy, ledger, Budget(stop, shipping_s=shipping_s), self._confirm)
@@ -87,7 +86,6 @@ class Driver:
             failures=ledger.failures,
             rejected=ledger.rejected,
             effort=ledger.effort.spent,
-            was_cut_short=not has_time or ledger.refusals > refusals,
             seconds=time.monotonic() - started,
         )
 

@@ -27,7 +27,7 @@ class Result:
 
     `contenders` are the best by estimate. `objections` says why a gate stopped a recipe.
     `rejected` counts the candidates that the user's own commands turned down. With an
-    `obstacle`, nothing was tried. It `was_cut_short` if more time would have been used.
+    `obstacle`, nothing was tried.
     """
 
     unit: Unit
@@ -41,7 +41,6 @@ class Result:
     failures: int = 0
     rejected: Counter[Reason] = field(default_factory=Counter)
     effort: float = 0
-    was_cut_short: bool = False
     seconds: float = 0
     speedup: Speedup | None = None
 

@@ -4,10 +4,8 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
-
 from grace import objectives
-from grace.core import reasons
+from grace.core import pages, reasons
 from grace.core.files import write_atomically
 from grace.core.reasons import Reason
 from grace.project.outcome import Project
@@ -70,13 +68,9 @@ def write_page(path: Path, project: Project, llvm: str | None) -> None:
     frames, depths = (sorted(rows, key=lambda row: -row[2]) for rows in (frames, depths))
     functions = project.artifact.functions if project.artifact else {}
     shown = (name for rows in (frames, depths, unknown) for name, *_ in rows[:_ROWS])
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("grace.project", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    page = templates.get_template("page.html").render(
+    page = pages.render(
+        "grace.project",
+        "page.html",
         project=project,
         is_timed=is_timed,
         units=sorted(records, key=lambda record: record.tuned - record.baseline),

@@ -108,14 +108,17 @@ class Rounds:
         campaign, searches = self._campaign, self._due()
         has_budget, stops_at_fit = math.isfinite(deadline), campaign.fit is not None
         # One unit alone has its time shared out by its stages.
-        is_quick = stops_at_fit or (has_budget and len(searches) > 1)
+        wants_first_pass = stops_at_fit or (has_budget and len(searches) > 1)
+        fresh = [search for search in searches if wants_first_pass and not search.was_searched]
+        least_s = _QUICK_TRIALS * sum(search.trial_s for search in searches)
         for number in range(_MOST_ROUNDS):
             now, end = time.monotonic(), deadline
             if stops_at_fit or (number and not has_budget):
                 if not (campaign.needs_every_byte and missing_bytes()):
                     return
-                end = min(end, now + _GROWTH * (now - self._start)) if number else end
-            if not self._round(searches, end, is_quick=is_quick and not number):
+                end = min(end, now + _GROWTH * max(now - self._start, least_s))
+            is_quick = bool(fresh) and not number
+            if not self._round(fresh if is_quick else searches, end, is_quick=is_quick):
                 break
         if has_budget and (unsettled := [s for s in searches if not s.is_settled]):
             more = allot([search.prospect() for search in unsettled], campaign.core_seconds)
@@ -128,7 +131,7 @@ class Rounds:
         is_edited = any(search.is_edited for search in searches)
         if campaign.needs_every_byte or (campaign.deadline and not is_edited):
             return searches
-        return [s for s in searches if not (s.is_unchanged and s.was_searched_alike)]
+        return [search for search in searches if not search.was_searched_alike]
 
     def _round(self, searches: Sequence[UnitSearch], end: float, *, is_quick: bool) -> bool:
         """Whether any unit had a turn."""

@@ -29,6 +29,8 @@ _CLEAR_SHARE, _CLEAR_BYTES = 0.005, (8, 64)
 # In trials: what a turn spends besides searching, and what the guide's word weighs.
 _TURN_OVERHEAD, _GUIDES_WEIGHT = 5, 8
 _LEAST_TRIAL_S = 0.02
+# A turn that ends so many loads before its deadline has ended by itself.
+_SPARE_LOADS = 5
 
 log = logging.getLogger(__name__)
 
@@ -86,8 +88,13 @@ class UnitSearch:
         return not entry or now != (entry.baseline, entry.source_sha256)
 
     @property
+    def was_searched(self) -> bool:
+        return bool(self._locked and self._locked.searched) and self.is_unchanged
+
+    @property
     def was_searched_alike(self) -> bool:
-        return bool(self._locked and self._locked.searched == self._campaign.search_digest)
+        digest = self._campaign.search_digest
+        return bool(self._locked and self._locked.searched == digest) and self.is_unchanged
 
     @property
     def saving(self) -> int:
@@ -122,9 +129,10 @@ class UnitSearch:
     def take_turn(self, deadline: float, *, is_quick: bool) -> None:
         """Go on from the best so far."""
         tuning, unit, start = self._campaign.tuning, self.result.unit, time.monotonic()
+        # Neither a later turn nor a later run may repeat the random moves of an earlier one.
         strategy = replace(
             self._strategy,
-            seed=self._strategy.seed + max(0, self.turns - 1),
+            seed=self._strategy.seed + self.saving + max(0, self.turns - 1),
             incumbent=self._incumbent.recipe if self._incumbent else None,
         )
         if is_quick:
@@ -136,8 +144,9 @@ class UnitSearch:
         self._searched_s += (taken := time.monotonic() - start)
         self.result = replace(result, seconds=seconds + taken)
         self.turns += 1
-        self.was_cut_short = result.was_cut_short
-        is_stuck = result.confirmed[:1] == before.confirmed[:1] and not result.was_cut_short
+        spare_s = deadline - time.monotonic()
+        self.was_cut_short = spare_s < max(taken / 2, _SPARE_LOADS * (self._load_s + self.trial_s))
+        is_stuck = result.confirmed[:1] == before.confirmed[:1] and not self.was_cut_short
         self.is_settled = bool(result.obstacle) or (is_stuck and not is_quick)
 
     def _candidates(self) -> list[Candidate]:

@@ -40,7 +40,6 @@ class Ledger:
     """`evaluator_until` gives an evaluator that heeds a stop. `rejected` has the disqualified.
 
     `culprits` has the functions to blame for each recipe that failed, as far as they are known.
-    `refusals` counts the times that a stage was out of time.
     """
 
     def __init__(self, evaluator_until: Callable[[Stop], Evaluator], program: Program) -> None:
@@ -48,7 +47,6 @@ class Ledger:
         self.costs: dict[Recipe, int] = {}
         self.culprits: dict[Recipe, tuple[str, ...]] = {}
         self.evaluations = 0
-        self.refusals = 0
         self.effort = Effort()
         self.failures = 0
         self.rejected: Counter[Reason] = Counter()
@@ -84,13 +82,8 @@ class Ledger:
 
     @property
     def stopped(self) -> bool:
-        if not self._was_refused and self._is_paced and self._stop.reached():
-            self.refuse()
+        self._was_refused = self._was_refused or (self._is_paced and self._stop.reached())
         return self._was_refused or self.remaining == 0
-
-    def refuse(self) -> None:
-        self.refusals += 1
-        self._was_refused = True
 
     def measure(self, recipes: Iterable[Recipe]) -> None:
         """Those that are new."""
@@ -136,7 +129,7 @@ class Ledger:
 
     def _note_failure(self, failure: Failure) -> None:
         if isinstance(failure, Skipped):
-            self.refuse()
+            self._was_refused = True
         else:
             self.failures += 1
             log.debug("%s: a part of it: %s", self.program.source.name, failure.reason)
@@ -171,8 +164,7 @@ class Ledger:
         results = {}
         outcomes = self._evaluator_until(self._stop).measure(trials)
         for trial, outcome in zip(trials, outcomes, strict=True):
-            if isinstance(outcome, Skipped):
-                self.refuse()
+            self._was_refused |= isinstance(outcome, Skipped)
             self._count(trial.recipe, outcome)
             if isinstance(outcome, Measured):
                 results[trial.recipe] = outcome
