@@ -31,6 +31,10 @@ _GCC_HEADERS = [
     for library in ("libstdcxx", "libgcc")
     for platform in ("linux-64", "linux-aarch64")
 ]
+_CHANNEL = "conda-forge"
+_ESSENTIALS = ["llvm-tools", "clang", "clangxx"]
+# The linker and the profile runtime. A mirror may lack them, and compiles can be tuned without.
+_EXTRAS = ["lld", "compiler-rt"]
 _COMPLETE = ".grace-complete"
 
 log = logging.getLogger(__name__)
@@ -45,7 +49,7 @@ def installed_prefixes() -> list[Path]:
 
 
 def _packages(major: int) -> list[str]:
-    return ["llvm-tools", "clang", "clangxx", *["lld"] * (major in TUNING_MAJORS)]
+    return _ESSENTIALS + _EXTRAS * (major in TUNING_MAJORS)
 
 
 def install(major: int) -> Path:
@@ -96,10 +100,16 @@ async def _download(major: int, prefix: Path) -> None:
     import rattler
 
     downloads = data_dir() / "packages"
+    gateway = rattler.Gateway(cache_dir=downloads / "index")
+    specs = {name: f"{name} =={RELEASES[major]}" for name in _packages(major)}
+    platforms = [rattler.Platform.current()]
+    for name in (name for name in _EXTRAS if name in specs):
+        if not any(await gateway.query([_CHANNEL], platforms, [specs[name]], recursive=False)):
+            print(f"grace: {_CHANNEL} has no {specs.pop(name)} here", file=sys.stderr)
     records = await rattler.solve(
-        ["conda-forge"],
-        [f"{name} =={RELEASES[major]}" for name in _packages(major)],
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        [_CHANNEL],
+        list(specs.values()),
+        gateway=gateway,
         virtual_packages=rattler.VirtualPackage.detect(),
         constraints=_GCC_HEADERS,
     )
