@@ -1,7 +1,9 @@
 """The guide: how it is learned, and how the stages are paced by it."""
 
 import json
+import math
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -9,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import EXAMPLE, run
 
-from grace import stages
+from grace import stages, tune
 from grace.core.yields import Curve, allot
 from grace.coreset import shipped
+from grace.stages.tails import ClimbByFunction
 
-CURVES = st.builds(Curve, st.floats(1, 100), st.floats(0.5, 30))
+CURVES = st.builds(Curve, st.floats(1, 100), st.floats(0.5, 30), st.just(math.inf), st.just(0))
 
 
 @given(st.lists(CURVES, min_size=2, max_size=5), st.floats(1, 300), st.floats(0, 1))
@@ -49,6 +52,20 @@ def test_a_stage_that_the_guide_expects_nothing_of_gets_no_time(grace):
     done = grace("tune", EXAMPLE, *words, "--verbose")
     assert "after DecideInlining" not in done.stderr and "after ClimbByFunction" in done.stderr
     assert "attribute<frame-pointer>" in str(done.records[0]["replay"])
+
+
+def test_a_stage_that_overruns_the_budget_still_ships_what_it_found(monkeypatch):
+    def climb_once_and_stall(stage, *arguments):
+        climb(stage, *arguments)
+        time.sleep(max(0, end - time.monotonic()))
+
+    guide = {"yields": {}, "tails": [{"genes": ["attribute<frame-pointer>"]}]}
+    coreset = {"format": 1, "sequences": [{"genes": ["default<Oz>"]}], "guide": guide}
+    Path("c.json").write_text(json.dumps(coreset))
+    climb, end = ClimbByFunction._climb, time.monotonic() + 6.5
+    monkeypatch.setattr(ClimbByFunction, "_climb", climb_once_and_stall)
+    [record] = tune(EXAMPLE, coreset="c.json", refine="functions", budget=6)
+    assert record.tuned < 0.95 * record.baseline
 
 
 def test_a_guide_is_learned_on_a_merged_program(llvm, grace, small_coreset):

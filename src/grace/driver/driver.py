@@ -149,7 +149,8 @@ class Driver:
         """Whether the recipe could ship, be it better than the baseline or not."""
         unit, estimate = self._unit, self._ledger.costs[recipe]
         # Until one has been built, to end late is better than to lose the whole search.
-        is_last_chance = not self._has_built and not self._stop.reached()
+        is_promising = estimate < self._baseline or not self._stop.reached()
+        is_last_chance = is_promising and not self._has_built
         self._has_built = True
         deadline = float("inf") if is_last_chance else self._stop.deadline
         stop = Stop(min(deadline, time.monotonic() + self._build_seconds))

@@ -18,6 +18,7 @@ from grace.stages.strategy import Strategy
 
 _UNTRAINED = Yield(percent=0.3, knee=4)
 _RESERVED_BUILDS = 2
+_OVERTIME = 0.25  # of the search so far
 # In trials: how much the guide's word weighs against a stage's own record, and how far back the
 # speed of trials is remembered. Those that the cache answers take no time.
 _GUIDES_WEIGHT, _MEMORY = 6, 6
@@ -36,7 +37,8 @@ class Pacer:
         self._ledger = ledger
         self._stop = stop
         self._shipping_s = shipping_s
-        self._last = (time.monotonic(), ledger.effort.spent)
+        self._start = time.monotonic()
+        self._last = (self._start, ledger.effort.spent)
         self._recent = (shipping_s / 4, 0.5)
 
     def run(self, stages: Sequence[Stage]) -> None:
@@ -58,9 +60,18 @@ class Pacer:
             start = (ledger.effort.spent, size)
             ledger.follow(functools.partial(self._allowance, stage, curves, start))
             stage.run(None)
-            ledger.allow(self._stop.until(self._end()))
+            ledger.allow(self._time_to_conclude(stage))
             stage.conclude()
             stage.note()
+            ledger.allow(self._stop.until(self._end()))
+
+    def _time_to_conclude(self, stage: Stage) -> Stop:
+        """What a stage has found is lost unless one more trial is made, so that one may be late."""
+        if not stage.promised:
+            return self._stop.until(self._end())
+        now = time.monotonic()
+        end = max(self._end(), now + self._trial_s())
+        return self._stop.until(end, _OVERTIME * (now - self._start))
 
     def _trial_s(self) -> float:
         now, spent = time.monotonic(), self._ledger.effort.spent
