@@ -96,8 +96,9 @@ def test_a_replay_notices_a_flag_that_was_hidden_since(clang, grace, monkeypatch
     assert len(set(both(*command))) == 1
 
 
-def test_a_replay_does_not_prove_its_route_again(clang, grace):
+def test_a_replay_does_not_prove_its_route_again(clang, grace, monkeypatch):
     grace("project", "--build", BUILD)
+    monkeypatch.setenv("GRACE_NO_CACHE", "1")
     log = grace("cc", "--verbose", clang, *BUILD.split()[1:]).stderr
     assert "[replayed]" in log and len(re.findall(r"run: ", log)) == 4
 

@@ -136,4 +136,5 @@ def test_the_compiles_keep_their_passes_where_the_link_would_start_worse(
     write_coreset(Path("twice.json"), ["default<Oz>", "gvn-hoist", "default<Oz>"])
     [link] = tune_project(build, artifact="app", coreset="twice.json").units
     assert not link.fell_back
-    assert Path("grace.lock").read_text().count('"prelink"') == deferred
+    entries = json.loads(Path("grace.lock").read_text())["units"]
+    assert sum(e["kind"] == "prelink" and "recipe" in e for e in entries) == deferred

@@ -24,6 +24,9 @@ _MOST_REPLAYS = 3
 def from_lock(
     route: Route, settings: Settings, path: Path, listing: Listing, own: OwnCommand
 ) -> Verdict:
+    entries = [entry for entry in listing.entries if entry.recipe]
+    for listed in entries:
+        lock.check_recipe(path, listed, settings.max_sequence_length)
     entry = listing.entry
     if entry and not route.has_module:
         compile_for_link(route, entry, own)
@@ -33,9 +36,6 @@ def from_lock(
     if not entry or not entry.recipe:
         own.run()
         return Verdict(reasons.LOCKED_UNTUNED) if entry else _unlisted(route, listing)
-    entries = [entry for entry in listing.entries if entry.recipe]
-    for entry in entries:
-        lock.check_recipe(path, entry, settings.max_sequence_length)
     now = (route.toolchain.version, route.source_digest())
     hopeful = [entry for entry in entries if (entry.llvm, entry.source_sha256) == now]
     if hopeful and (replayed := replay(route, hopeful[:_MOST_REPLAYS], settings, own)):
@@ -69,7 +69,7 @@ def _unlisted(route: Route, listing: Listing) -> Verdict:
 
 
 def _as_recorded(route: Route, entry: LockEntry) -> Verdict:
-    if route.step.objective != "size":  # loading the objective to ask it would slow every replay
+    if not route.step.is_for_size:
         return Verdict(reasons.REPLAYED_FOR_SPEED)
     return Verdict(reasons.REPLAYED, entry.baseline, entry.tuned)
 

@@ -23,7 +23,7 @@ from grace.project.artifact import Gauge
 from grace.project.environment import launcher_environment
 from grace.project.project import conduct
 from grace.project.site import BuildCommands, Site, claiming
-from grace.project.tips import Setup, Tip
+from grace.project.tips import Tip, UsualCommands
 from grace.toolchain import elf
 from grace.toolchain.elf import Elf, is_elf
 
@@ -80,17 +80,17 @@ class _Adviser:
                 "--clean 'make clean'"
             )
         links = site.links
-        self.setup = Setup(
+        self.usual = UsualCommands(
             compiles, links.get(artifact.absolute()) or next(iter(links.values()), None)
         )
-        toolchain, _ = identify(self.setup.compiler, self.setup.flags)
+        toolchain, _ = identify(self.usual.compiler, self.usual.flags)
         self._gauge = Gauge(artifact, toolchain)
         self.baseline = self._gauge.read().flash
         self._sections = self._special_sections()
         site.check_untuned()
         has_exclusions = Exclusion(settings).is_in_force_at(artifact)
         self.tips = [
-            _heeding_exclusions(t) if has_exclusions else t for t in self.setup.tips(toolchain)
+            _heeding_exclusions(t) if has_exclusions else t for t in self.usual.tips(toolchain)
         ]
 
     def _special_sections(self) -> set[str]:
@@ -101,7 +101,7 @@ class _Adviser:
 
     def rebuild(self, tips: Sequence[Tip]) -> bool:
         """Whether it builds. Only the links run again, if no compile has other flags."""
-        site, flags = self._site, self.setup.flags_of(tips)
+        site, flags = self._site, self.usual.flags_of(tips)
         compiles_too = not self._flags or flags[0] != self._flags[0]
         stale = {path for path, written in self._outputs.items() if written.is_link or compiles_too}
         site.session.add_flags(*flags)
@@ -140,7 +140,7 @@ class _Adviser:
         return _Built(flash, next(filter(None, cautions), None))
 
     def advice(self, name: str, tips: Sequence[Tip], built: _Built) -> Advice:
-        return Advice(name, *self.setup.flags_of(tips), self.baseline, *built)
+        return Advice(name, *self.usual.flags_of(tips), self.baseline, *built)
 
 
 def _heeding_exclusions(tip: Tip) -> Tip:
@@ -225,7 +225,7 @@ def advise(
             if search_s > 0:
                 adviser.remove()
                 tuning = Site(commands, environment, archive.path, scratch / "tuned")
-                tuning.session.add_flags(*adviser.setup.flags_of(chosen))
+                tuning.session.add_flags(*adviser.usual.flags_of(chosen))
                 short = msgspec.structs.replace(settings, budget=search_s, max_slowdown=None)
                 tuned = _with_launcher(tuning, archive, short, Path(artifact), progress)
             progress("building untuned again", 0, 1)

@@ -23,6 +23,9 @@ from grace.project.tuned_build import Timing
 from grace.records import Failed, Tuned
 from grace.toolchain.model import Toolchain
 
+# Once the link has one of these anyway, passes may call it, so a unit is worth a new search.
+_OFTEN_BORROWED = frozenset(("memcpy", "memmove", "memset"))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Campaign:
@@ -72,7 +75,8 @@ class Campaign:
         settings = self.tuning.settings
         chosen = (settings.coreset, settings.top, settings.refine, settings.passes, settings.seed)
         limits = (settings.budget, settings.max_stack_growth, settings.max_slowdown, self.fit)
-        return hashlib.sha256(ascii((chosen, limits)).encode()).hexdigest()[:8]
+        at_hand = sorted(_OFTEN_BORROWED & self.build.images.supplied)
+        return hashlib.sha256(ascii((chosen, limits, at_hand)).encode()).hexdigest()[:8]
 
     def missing_bytes(self) -> int:
         """By how much the build, as it stands, fails to fit."""

@@ -31,7 +31,7 @@ class Tip(NamedTuple):
     option: str | None = None
 
 
-class Setup:
+class UsualCommands:
     """What the driver says that the build's commonest compile, and its link, will do."""
 
     def __init__(self, compiles: Sequence[Written], link: Written | None) -> None:

@@ -36,6 +36,10 @@ class Step:
         self.cache = cache
         self.environment = environment
 
+    @property
+    def is_for_size(self) -> bool:
+        return self.objective == "size"  # loading the objective to ask it would slow every replay
+
     def replace(self, **changes: object) -> "Step":
         return Step(**{**vars(self), **changes})
 
