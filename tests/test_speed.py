@@ -128,7 +128,7 @@ def test_a_workload_that_cannot_be_timed_says_why(grace, marked, words, status, 
     assert cause in grace("tune", "work.c", *marked, *words, status=status).stderr
 
 
-def test_a_project_tunes_its_hot_unit_and_the_launcher_replays_it(clang, grace, marked):
+def test_with_no_profile_a_project_probes_for_its_hot_unit(clang, grace, marked):
     """The hot unit is slow with no passes at all, and fast with only mem2reg."""
     Path("cold.c").write_text("int work(int); int main(void) { return work(-1); }")
     Path("Makefile").write_text("app: work.o cold.o\n\t$(CC) $^ -o $@\nCFLAGS = -O2\n")
@@ -136,10 +136,12 @@ def test_a_project_tunes_its_hot_unit_and_the_launcher_replays_it(clang, grace, 
     workload = (
         f"./app && if ! {IS_MARKED} app; then sleep 0.04; elif grep -q zero app; then sleep 0.2; fi"
     )
-    done = grace("project", "--build", 'make CC="$CC"', *marked, "--run", workload, "--json")
+    workloads = ("--run", f"LLVM_PROFILE_FILE=/dev/null {workload}", "--run", "true")
+    done = grace("project", "--build", 'make CC="$CC"', *marked, *workloads, "--json")
+    assert "tuning without a profile: --run wrote no counts" in done.stderr
     cold, hot = done.records
     assert (cold["evaluations"], cold["fell_back"]) == (0, True)
-    assert hot["speedup"]["low"] > 1 and b"marked" in Path("app").read_bytes()
+    assert hot["speedup"]["workloads"][0]["low"] > 1 and b"marked" in Path("app").read_bytes()
     assert {u["kind"] for u in json.loads(Path("grace.lock").read_text())["units"]} == {"runtime"}
     tuned = Path("work.o").read_bytes()
     run("make", "-B", f"CC=grace-cc {clang}")

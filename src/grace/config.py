@@ -60,7 +60,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise UsageError(_not_one_of("refine", min(unknown), choices))
         return frozenset(name for name in stages.REFINEMENTS if names & {name, "all"})
 
-    def require_workload(self, run: str | None) -> None:
+    def require_workload(self, run: tuple[str, ...]) -> None:
         if not run and objectives.find(self.objective).is_timed:
             raise UsageError(f"--objective {self.objective} times your workload, so it needs --run")
         if not run and self.max_slowdown is not None:

@@ -1,10 +1,11 @@
 """`grace.lock`: the winning recipe of each unit in a build. It is data, and names only genes."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -32,7 +33,7 @@ class Key(NamedTuple):
 
 
 class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
-    """With no `recipe`, the unit keeps clang's own object. `code` digests the tuned one.
+    """With no `recipe` or `profile` the unit keeps clang's own object. `code` digests a tuned one.
 
     `kind` stands for a route and an objective: see `Route.lock_kinds`. The costs are bytes, or
     for run time nanoseconds of the whole workload.
@@ -43,6 +44,9 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
 
     `searched` digests the settings of its search. An LTO compile names the `link` that is tuned.
     Only in the file does an entry stand `also` for other flags and folders.
+
+    `profile` digests the profile that it is built with, which has no counts for `unprofiled` of
+    its functions.
     """
 
     source: str
@@ -66,6 +70,12 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     searched: str = ""
     link: str = ""
     also: tuple[tuple[str, str], ...] = ()
+    profile: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]*\Z", max_length=64)] = ""
+    unprofiled: int = 0
+
+    @property
+    def is_tuned(self) -> bool:
+        return bool(self.recipe or self.profile)
 
     @property
     def key(self) -> Key:
@@ -82,6 +92,15 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
 
 def locate(source: Path) -> Path | None:
     return next(map(Path, places.lock_files(str(source))), None)
+
+
+def profile_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def profile_path(lock: Path, digest: str) -> Path:
+    """The digest is in the name, since each configuration in a lock file has its own profile."""
+    return lock.with_name(f"{lock.stem}-{digest}.profdata")
 
 
 def read_lock(path: Path) -> dict[Key, LockEntry]:

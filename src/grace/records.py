@@ -14,6 +14,8 @@ class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
 
     Under a stack limit, `stack_depth_growth` has the bytes by which the deepest chain of calls from
     each entry point grew, and `stack_unknown` says of an entry why its depth cannot be told.
+
+    `profile` is the file of the locked profile that it is built with.
     """
 
     input: str
@@ -35,6 +37,7 @@ class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
     reason: str | None = None
     stack_depth_growth: dict[str, int] = {}
     stack_unknown: dict[str, str] = {}
+    profile: str | None = None
 
     @property
     def gain(self) -> float:

@@ -14,6 +14,7 @@ from grace.core.errors import CommandFailed, InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
 from grace.core.scratch import scratch_folder
+from grace.core.shell import commands_in
 from grace.driver.tuning import Tuning
 from grace.engine.engine import Engine
 from grace.engine.opening import open_engine, select_toolchain, warn_about_tier
@@ -92,7 +93,7 @@ def tune(
     clang_flags: Sequence[str] = (),
     check: str | None = None,
     link: str | None = None,
-    run: str | None = None,
+    run: str | Sequence[str] | None = None,
     on_record: Callable[[Tuned | Failed], None] = lambda record: None,
     progress: Progress = silent,
     **options: Any,
@@ -104,7 +105,7 @@ def tune(
     """
     settings = config.load(options)
     tuning = Tuning(settings)
-    commands = CandidateCommands.of(settings, check, link, run)
+    commands = CandidateCommands.of(settings, check, link, commands_in(run))
     items = gather(inputs, output, clang_flags, settings.max_input_mb)
     for path in [item.output for item in items if item.output][:1]:
         check_writable(path)

@@ -10,7 +10,7 @@ from grace.core import reasons
 from grace.core.errors import InputError, UsageError
 from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
-from grace.core.shell import Finished, fill, run_shell
+from grace.core.shell import Finished, fill, run_in_turn, run_shell
 from grace.evaluators.clock import Clock, Misbehaved, Workload
 from grace.gates.prototype import Prototype, Testbed
 
@@ -25,17 +25,17 @@ class CandidateCommands:
     settings: Settings
     check: str | None
     link: str | None
-    run: str | None
+    run: tuple[str, ...]
     check_limit_s: float | None = None
 
     @classmethod
     def of(
-        cls, settings: Settings, check: str | None, link: str | None, run: str | None
+        cls, settings: Settings, check: str | None, link: str | None, run: tuple[str, ...]
     ) -> "CandidateCommands | None":
         if link and not (check or run):
             raise UsageError("--link prepares a candidate for --check or --run, so it needs one")
         settings.require_workload(run)
-        if run and not any(mark in run for mark in ("{}", "{exe}")):
+        if not all("{}" in command or "{exe}" in command for command in run):
             raise UsageError(
                 "--run must name the candidate, as {} (its object) or {exe} (after --link)"
             )
@@ -112,7 +112,7 @@ class _LinkedCandidate(Prototype):
     def workload(self) -> Workload:
         if not self._is_linked:
             raise Misbehaved(reasons.FAILS_LINK)
-        return functools.partial(self._run, self._commands.run)
+        return lambda limit_s: run_in_turn(self._commands.run, lambda one: self._run(one, limit_s))
 
     def fresh_workload(self) -> Workload:
         for program in filter(None, (self._untuned, self)):

@@ -11,7 +11,7 @@ import msgspec
 
 from grace.building.builder import Builder, Evidence, Executor, read_module
 from grace.building.reference import Reference, is_reproduced
-from grace.core import catalogue, reasons, stack
+from grace.core import reasons, stack
 from grace.core.calls import Node
 from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed, InputError
@@ -143,7 +143,8 @@ class Unit:
         """The sequence that comes closest to the baseline."""
         if not self.route.is_whole_program:
             return self.objective.standard
-        return (self.objective.standard if self.terms.is_deferred else ()) + catalogue.LTO
+        deferred = self.objective.standard if self.terms.is_deferred else ()
+        return deferred + self.objective.link_standard
 
     @functools.cached_property
     def stack_limit(self) -> StackLimit | None:

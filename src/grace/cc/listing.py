@@ -55,8 +55,8 @@ def listing_of(route: Route, key: Key, lock: Path, entries: Iterable[LockEntry])
     distances = {entry.key: _distance(entry.key, key) for entry in alike}
     least = min(distances.values(), default=0)
     nearest = [entry for entry in alike if distances[entry.key] == least]
-    nearest.sort(key=lambda e: (e.source_sha256 != digest, not e.recipe, e.tuned - e.baseline))
-    tuned = (entry for entry in own if entry.recipe and not alike)
+    nearest.sort(key=lambda e: (e.source_sha256 != digest, not e.is_tuned, e.tuned - e.baseline))
+    tuned = (entry for entry in own if entry.is_tuned and not alike)
     elsewhere = min(tuned, key=lambda entry: _distance(entry.key, key), default=None)
     return Listing(key, nearest if route.is_whole_program else nearest[:_MOST_TRIED], elsewhere)
 

@@ -49,7 +49,7 @@ def from_lock(
         return Verdict(obstacle, message=f"left untuned: {obstacle}", departs=True)
     if entry.code in route.code_of(Executor(route), route.step.output):
         return _as_recorded(route, entry)
-    cause = _cause(route, listing, entry, after)
+    cause = cause_of_change(route, listing, entry, after)
     message = ""
     if cause == reasons.OTHER_LLVM:
         message = f"locked with LLVM {entry.llvm}, built with {route.toolchain.version}"
@@ -74,7 +74,7 @@ def _as_recorded(route: Route, entry: LockEntry) -> Verdict:
     return Verdict(reasons.REPLAYED, entry.baseline, entry.tuned)
 
 
-def _cause(route: Route, listing: Listing, entry: LockEntry, cost: int) -> Reason:
+def cause_of_change(route: Route, listing: Listing, entry: LockEntry, cost: int) -> Reason:
     """Why the recipe gives other code. No digest shows an edit to a header or a link's input."""
     if entry.llvm != route.toolchain.version:
         return reasons.OTHER_LLVM

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grace.building.builder import Builder, Executor
 from grace.cc import linking, real_compiler, wanted
+from grace.core import arguments
 from grace.core.recipe import Recipe
 from grace.routes.route import Route
 from grace.routes.step import Step
@@ -20,25 +21,33 @@ class OwnCommandFailed(Exception):
 
 
 class OwnCommand:
-    """`is_plain` says that the output is, as it stands, what the user's own command wrote."""
+    """`is_plain` says that the output is, as it stands, what the user's own command wrote.
+
+    That command runs with the `guidance`: the flags that give it a locked profile.
+    """
 
     def __init__(self, step: Step, words: list[str], *, is_link: bool) -> None:
         self.is_plain = False
+        self.guidance: tuple[str, ...] = ()
         self._output = Path(step.output)
         self._words = words
         self._is_link = is_link
 
-    def run(self, *more: str) -> None:
-        """Unless it has run."""
+    def guide(self, flags: tuple[str, ...]) -> None:
+        self.is_plain &= flags == self.guidance
+        self.guidance = flags
+
+    def run(self, *more: str, quietly: bool = False) -> None:
+        """Unless it has run. One that has printed its diagnostics already can run `quietly`."""
         if self.is_plain:
             return
-        words = [*self._words, *more]
+        words = arguments.with_flags(self._words, (*self.guidance, *more))
         if self._is_link and wanted.session_folder():
             status, printed = linking.link(words, str(self._output))
             linking.relay(printed)
         else:
             log.debug("run: %s", shlex.join(words))
-            status = real_compiler.run(words)
+            status = real_compiler.run(words, quietly=quietly)
         if status:
             raise OwnCommandFailed(status)
         self.is_plain = not more

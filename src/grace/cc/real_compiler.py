@@ -21,12 +21,12 @@ def become(words: list[str]) -> int:
         return _cannot_run(words[0], error)
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], *, quietly: bool = False) -> int:
     """Its exit status, as a shell would give it."""
     import subprocess
 
     try:
-        status = subprocess.run(words, close_fds=False).returncode
+        status = subprocess.run(words, close_fds=False, capture_output=quietly).returncode
     except OSError as error:
         return _cannot_run(words[0], error)
     return status if status >= 0 else 128 - status

@@ -86,6 +86,8 @@ class _Replayer:
         route, step = self._route, self._route.step
         if self._settings.no_cache or route.writes_side_files or not entry.sealed:
             return None
+        if self._intent.profile and not entry.profile:  # nothing digests the build's own
+            return None
         tools = (step.compiler, route.toolchain.build, step.flags, self._intent.digest)
         return KeptObject(self._data, (*tools, entry), self._settings.cache_size_mb)
 

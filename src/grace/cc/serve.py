@@ -21,6 +21,7 @@ from grace.cc.verdict import Verdict
 from grace.core import logs, places, reasons, signals
 from grace.core.errors import CommandFailed, GraceError, ToolchainError, UsageError
 from grace.core.files import write_atomically
+from grace.core.scratch import scratch_folder
 from grace.exclusion import Exclusion
 from grace.routes import depfile
 from grace.routes.route import Route
@@ -54,12 +55,27 @@ class _Service:
             return self._search(route, settings)
         path, listing = self._look_up(route, target)
         self._locks, self._listing = [path], listing
-        if self._session and not step.side_outputs:
-            offer = self._session.offered(listing.key, listing.entry.code if listing.entry else "")
-            if offer.exists():
-                write_atomically(Path(step.output), offer.read_bytes())
-                return Verdict(reasons.BUILT_FOR_TIMING)
+        if self._takes_offer(route, listing):
+            return Verdict(reasons.BUILT_FOR_TIMING)
+        if listing.entry and listing.entry.profile:
+            from grace.cc.profiled import under_profile
+
+            folders = [self._session.folder] if self._session else []
+            return under_profile(route, settings, path, listing, own, folders)
         return from_lock(route, settings, path, listing, own)
+
+    def _takes_offer(self, route: Route, listing: Listing) -> bool:
+        """Write the output that `grace project` has built already, if it has."""
+        offer = self._session and self._session.offered(listing.key, listing.entry)
+        if not offer or not offer.exists():
+            return False
+        if self._step.side_outputs:
+            with scratch_folder() as scratch:
+                if route.read_module_for_the_build(Executor(route), str(scratch))[1] is None:
+                    return False
+        write_atomically(Path(self._step.output), offer.read_bytes())
+        shutil.copymode(offer, self._step.output)
+        return True
 
     def _search(self, route: Route, settings: config.Settings) -> Verdict:
         if settings.strict:
@@ -84,6 +100,7 @@ class _Service:
 
     def recover(self, error: Exception) -> Verdict:
         log.debug("%s: left untuned", self._file, exc_info=error)
+        self.own.guide(())
         self.own.run()
         if isinstance(error, ToolchainError):
             message = f"left untuned: {error}" if self._locks else ""
@@ -110,7 +127,7 @@ class _Service:
                 located,
                 time.monotonic() - self._start,
                 route.code_of(Executor(route), step.output)[0],
-                not self.own.is_plain,
+                not self.own.is_plain or bool(self.own.guidance and entry and not entry.recipe),
                 entry.key if entry else None,
             )
             self._session.report(served)

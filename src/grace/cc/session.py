@@ -1,16 +1,17 @@
 """How `project` or `advise` and the launchers in its build talk: through files in GRACE_SESSION."""
 
+import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from grace import routes
 from grace.cc import wanted
 from grace.core.files import write_atomically
-from grace.lock import Key
+from grace.lock import Key, LockEntry
 from grace.routes.route import Route
 from grace.routes.step import Step
 
@@ -68,6 +69,26 @@ class Session(NamedTuple):
         for kind in kinds:
             (self.folder / f"{kind}{wanted.MARK}").touch()
 
+    @contextlib.contextmanager
+    def passing_through(self) -> Iterator[None]:
+        """Meanwhile, the launchers tune nothing."""
+        self.ask_for(wanted.PLAIN)
+        try:
+            yield
+        finally:
+            (self.folder / f"{wanted.PLAIN}{wanted.MARK}").unlink()
+
+    @contextlib.contextmanager
+    def adding(self, compile_flags: Sequence[str], link_flags: Sequence[str]) -> Iterator[None]:
+        """Meanwhile, commands get these flags besides those that they were getting."""
+        path = self.folder / wanted.ADDED_FLAGS
+        compiling, linking = json.loads(path.read_bytes()) if path.exists() else ([], [])
+        self.add_flags([*compiling, *compile_flags], [*linking, *link_flags])
+        try:
+            yield
+        finally:
+            self.add_flags(compiling, linking)
+
     def add_flags(self, compile_flags: Sequence[str], link_flags: Sequence[str]) -> None:
         text = json.dumps([compile_flags, link_flags])
         write_atomically(self.folder / wanted.ADDED_FLAGS, text.encode())
@@ -86,8 +107,9 @@ class Session(NamedTuple):
         """For each link since the last call, the bytes that did not fit."""
         return {Path(image): count for image, count in self._take(wanted.OVERFLOW_LOG)}
 
-    def offered(self, key: Key, code: str) -> Path:
-        """Where `project` may leave a finished object, to spare the launcher from building it."""
+    def offered(self, key: Key, entry: LockEntry | None) -> Path:
+        """Where `project` may leave a finished output, to spare the launcher from building it."""
+        code = (entry.code or entry.profile) if entry else ""
         return self.folder / f"{hashlib.sha256(ascii((*key, code)).encode()).hexdigest()}.o"
 
     def withdraw_offers(self) -> None:

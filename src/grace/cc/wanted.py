@@ -10,7 +10,7 @@ MARK = ".wanted"
 OUTPUT_LOG = "outputs.log"
 OVERFLOW_LOG = "overflows.log"
 ADDED_FLAGS = "flags.json"
-# The kind of mark by which `grace advise` has every command pass through.
+# The kind of mark by which a session has every command pass through.
 PLAIN = "plain"
 
 
@@ -40,7 +40,7 @@ def _read(path: str) -> bytes:
 
 
 def with_added_flags(call: Invocation) -> Invocation:
-    """Those that `grace advise` is trying go last, so that they win."""
+    """Those that the session adds go last, so that they win."""
     folder, clang = session_folder(), call.clang
     if not (folder and clang and call.unit and (text := _read(f"{folder}/{ADDED_FLAGS}"))):
         return call
@@ -51,8 +51,7 @@ def with_added_flags(call: Invocation) -> Invocation:
     compile_flags, link_flags = json.loads(text)
     has_source = any(arguments.suffix(name) in arguments.SOURCE_SUFFIXES for name in clang.inputs)
     more = compile_flags * has_source + link_flags * bool(call.image)
-    end = call.words.index("--") if "--" in call.words else len(call.words)
-    return Invocation([*call.words[:end], *more, *call.words[end:]], call.is_wanted)
+    return Invocation(arguments.with_flags(call.words, more), call.is_wanted)
 
 
 def note(log: str, *row: object) -> None:

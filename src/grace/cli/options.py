@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 Flag = Annotated[bool, Parameter(negative=())]
+Repeated = Annotated[list[str] | None, Parameter(negative=())]
 # Whatever follows `--`; the entry point splits it off, so the parser never sees it.
 ClangFlags = Annotated[tuple[str, ...], Parameter(parse=False)]
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from grace import objectives
 from grace.cli import report as lines
 from grace.cli import terminal
-from grace.cli.options import Flag, TuneOptions
+from grace.cli.options import Flag, Repeated, TuneOptions
 from grace.core import reasons
 from grace.core.errors import UsageError
 from grace.records import Failed, Tuned
 from grace.toolchain.demangling import demangled
 
 if TYPE_CHECKING:
-    from grace.project.project import Project
+    from grace.project.outcome import Project, Speed
 
 
 def project(
@@ -25,7 +25,7 @@ def project(
     build: str,
     clean: str | None = None,
     check: str | None = None,
-    run: str | None = None,
+    run: Repeated = None,
     artifact: str | None = None,
     fit: str | None = None,
     prune: Flag = False,
@@ -47,6 +47,7 @@ def project(
         A shell command that runs the tests. A candidate that fails them is not kept.
     run
         Your workload. `runtime` tunes for its time; `size` reports how much slower it gets.
+        Repeat it for several.
     artifact
         The linked file to shrink. Only what survives its link counts.
     fit
@@ -126,10 +127,8 @@ def _print_tables(result: "Project", llvm: str | None) -> None:
     if linked := result.artifact:
         sizes.append((f"{linked.path} (flash)", linked.baseline, linked.tuned))
         sizes += [("RAM (data + bss)", *linked.ram)] if linked.ram else []
-    if is_timed:
-        raced = (r for r in records if r.evaluations)
-        rows = [(r.input, r.evaluations, "no" if r.fell_back else "yes") for r in raced]
-        terminal.print_table(("hot unit", "candidates", "tuned"), rows)
+    if result.speed:
+        _print_hot_code(result.speed, records, llvm)
     if sizes:
         counts = itertools.chain(trials, itertools.repeat(""))
         table = [(*row, terminal.percent(*row[1:]), next(counts)) for row in sizes]
@@ -146,9 +145,44 @@ def _print_tables(result: "Project", llvm: str | None) -> None:
     lines.print_rejections(records)
     if result.speedup:
         print(f"\n--run: {lines.speed(result.speedup)}")
-    elif is_timed:
-        print("\nNothing made --run significantly faster, so the build stays as it is.")
-    print(f"\nWrote {result.lock}", flush=True)
+    if result.speed:
+        print(*_speed_lines(result.speed, records), sep="\n")
+    profiles = {record.profile for record in records if record.profile}
+    print(f"\nWrote {' and '.join([result.lock, *profiles])}", flush=True)
+
+
+def _print_hot_code(speed: "Speed", records: list[Tuned], llvm: str | None) -> None:
+    if hot := speed.hot_functions:
+        names = demangled([function.name for function in hot], llvm)
+        shares = [(names[f.name], f.input, f"{f.share:.1%}") for f in hot]
+        terminal.print_table(("hot function", "in", "of the work"), shares, left=2)
+        print()
+    rows = [(r.input, _built_with(r), r.evaluations) for r in records if r.evaluations]
+    if rows:
+        terminal.print_table(("hot unit", "built with", "candidates"), rows, left=2)
+
+
+def _built_with(record: Tuned) -> str:
+    parts = [*["the profile"] * bool(record.profile), *["a recipe"] * bool(record.pipeline)]
+    return " and ".join(parts) or "no change"
+
+
+def _speed_lines(speed: "Speed", records: list[Tuned]) -> Iterator[str]:
+    if speed.objection:
+        reason = reasons.TABLE[speed.objection]
+        if reason != reasons.NOT_PROVEN:
+            yield f"\nThe best build {reason.label.replace('{}', '…')}. {reason.advice}"
+        yield "\nNothing made --run significantly faster, so the build stays as it is."
+        return
+    if speed.over_profile:
+        yield f"--run: {lines.speed(speed.over_profile, 'the speed of the profile alone')}"
+    elif not any(record.pipeline for record in records):
+        yield "All of that is from the profile: no recipe added to it significantly."
+    if speed.layouts > 1:
+        yield f"Each build was timed in {speed.layouts} layouts of its code."
+    if speed.flash:
+        before, after = speed.flash
+        yield f"Code and data: {before} bytes before, {after} after ({after / before - 1:+.1%})."
 
 
 def cc() -> int:

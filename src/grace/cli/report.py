@@ -12,11 +12,16 @@ from grace.toolchain.demangling import demangled
 _FRAMES_SHOWN, _ENTRIES_NAMED = 10, 3
 
 
-def speed(speedup: Speedup) -> str:
+def speed(speedup: Speedup, against: str = "the baseline's speed") -> str:
     interval = f"{CONFIDENCE:.0%} interval {speedup.low:.3f} to {speedup.high:.3f}"
     slower = f", {speedup.slowdown_percent:.1f}% slower" if speedup.ratio < 1 else ""
     runs = f"{speedup.pairs} fresh pairs of runs"
-    return f"{speedup.ratio:.3f} times the baseline's speed{slower} ({interval}, {runs})"
+    each = (
+        f"\n  workload {number}: {one.ratio:.3f} ({one.low:.3f} to {one.high:.3f})"
+        for number, one in enumerate(speedup.workloads, 1)
+    )
+    whole = f"{speedup.ratio:.3f} times {against}{slower} ({interval}, {runs})"
+    return whole + "".join(each)
 
 
 def print_stack_growth(records: Sequence[Tuned], llvm: str | None) -> None:

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from grace import objectives
 from grace.cli import report, terminal
-from grace.cli.options import ClangFlags, EngineOptions, Flag, TuneOptions
+from grace.cli.options import ClangFlags, EngineOptions, Flag, Repeated, TuneOptions
 from grace.records import Failed, Tuned
 
 
@@ -18,7 +18,7 @@ def tune(
     output: Annotated[str | None, Parameter(alias="-o")] = None,
     check: str | None = None,
     link: str | None = None,
-    run: str | None = None,
+    run: Repeated = None,
     replay: Flag = False,
     json: Flag = False,
     options: TuneOptions = TuneOptions(),
@@ -40,6 +40,7 @@ def tune(
         An untimed shell command to run before --check or --run; it may write the file {exe}.
     run
         Your workload, as a shell command with {} or {exe}. `runtime` tunes for its time.
+        Repeat it for several.
     replay
         Print the stock commands that rebuild each output.
     json

@@ -133,6 +133,12 @@ def options(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
         yield (word,) if value is None else (word, value)
 
 
+def with_flags(command: Sequence[str], flags: Sequence[str]) -> list[str]:
+    """They go last, or before a `--`, after which every word is an input."""
+    end = command.index("--") if "--" in command else len(command)
+    return [*command[:end], *flags, *command[end:]]
+
+
 def level(flags: Sequence[str]) -> str | None:
     """The optimisation level in force, such as "Oz": the last one given."""
     words = (option[0] for option in options(flags))

@@ -19,7 +19,6 @@ Genes = tuple[str, ...]
 Aim = Literal["size", "speed"]
 OZ: Genes = ("default<Oz>",)
 O3: Genes = ("default<O3>",)
-LTO: Genes = ("lto<Oz>",)
 MAX_LENGTH = 1000
 LEGACY_MAJOR = 10  # its opt takes passes as flags
 
@@ -42,6 +41,7 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     aliases: tuple[str, ...] = ()
     aims: tuple[Aim, ...] = ()
     needs_whole_program: bool = False
+    needs_profile: bool = False
     shapes_subtarget: bool = False
     only_refines: bool = False
     targets: tuple[str, ...] = ()
@@ -97,7 +97,9 @@ def genes() -> Mapping[str, Gene]:
     return {gene.name: gene for gene in msgspec.convert(entries, list[Gene])}
 
 
-def usable(aim: Aim | None, major: int, tier: Tier, *, whole_program: bool = False) -> Genes:
+def usable(
+    aim: Aim | None, major: int, tier: Tier, *, whole_program: bool = False, profiled: bool = False
+) -> Genes:
     """The genes that a coreset's sequences may hold."""
     return tuple(
         gene.name
@@ -107,6 +109,7 @@ def usable(aim: Aim | None, major: int, tier: Tier, *, whole_program: bool = Fal
         and not (gene.is_option and major <= LEGACY_MAJOR)
         and (not gene.aims or aim in gene.aims)
         and (whole_program or not gene.needs_whole_program)
+        and (profiled or not gene.needs_profile)
     )
 
 

@@ -84,7 +84,9 @@ LTO_COMPILE = _listed(
 )
 SANITIZER = _listed("sanitizer", "sanitizer", "Tune a build that has no -fsanitize flags.")
 PROFILING = _listed(
-    "profiling", "coverage or profiling", "Tune a build that neither writes nor reads a profile."
+    "profiling",
+    "coverage or profiling",
+    "Tune a build that writes no profile. One from -fprofile-generate may be read at -O2 or -O3.",
 )
 ADDED_PASS = _listed(
     "added-pass",
@@ -187,6 +189,25 @@ EDITED_SOURCE = _listed("edited-source", "replayed on an edited source", _SEARCH
 OTHER_FLAGS = _listed("other-flags", "replayed to other code under other flags", _SEARCH_AGAIN)
 RECIPE_DROPPED = _listed("recipe-dropped", "its locked recipe no longer wins", _SEARCH_AGAIN)
 OTHER_SIZE = _listed("other-size", "replayed to another size", _SEARCH_AGAIN)
+_RESTORE = "Restore the file that was committed with the lock file, or run `grace project` again."
+NO_PROFILE = _listed("no-profile", "the profile {} is missing", _RESTORE)
+OTHER_PROFILE = _listed(
+    "other-profile", "the profile {} is damaged, or is not the locked one", _RESTORE
+)
+PROFILE_OF_OTHER_LLVM = _listed(
+    "profile-of-other-llvm", "the profile is from LLVM {}", _SEARCH_AGAIN
+)
+STALE_PROFILE = _listed(
+    "stale-profile", "the profile is stale for {} of {} functions", _SEARCH_AGAIN
+)
+FAILS_WITH_PROFILE = _listed(
+    "fails-with-profile", "clang fails with the profile, and not without", _SEARCH_AGAIN
+)
+PROFILE_MOVES_CODE = _listed(
+    "profile-moves-code",
+    "a profile could move code out of its named section",
+    "Move that code into a file of its own, so that the rest can have the profile.",
+)
 
 # A candidate that is turned down.
 
@@ -251,6 +272,9 @@ PRINTS_OTHERWISE = _listed(
 )
 TOO_SLOW = _listed(
     "too-slow", "exceeds --max-slowdown", "To save more bytes, raise --max-slowdown."
+)
+SLOWS_A_WORKLOAD = _listed(
+    "slows-a-workload", "slows one of the workloads", "Leave out any --run that does not matter."
 )
 NOT_PROVEN = _listed(
     "not-proven",

@@ -11,11 +11,13 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from grace.core.signals import signal_behind
 
+# The shell has the others for a command that it cannot start, or that a signal ends.
+OWN_STATUSES = range(126)
 _TAIL_BYTES = 2000
 _PIPE_BYTES = 1 << 20
 _GRACE_PERIOD_S = 5
@@ -26,12 +28,17 @@ log = logging.getLogger(__name__)
 
 
 class Finished(NamedTuple):
-    """A `status` of None means that the command was killed for taking too long."""
+    """A `status` of None means that the command was killed for taking too long.
+
+    Where it stands for several commands, `laps` and `statuses` have those of each.
+    """
 
     status: int | None
     seconds: float
     last_output: str
     stdout_digest: bytes = b""
+    laps: tuple[float, ...] = ()
+    statuses: tuple[int | None, ...] = ()
 
     @property
     def patience_s(self) -> float:
@@ -47,6 +54,29 @@ def fill(command: str, paths: Mapping[str, str]) -> str:
     """Replace placeholders such as {} with quoted paths, and leave all other braces alone."""
     pattern = "|".join(map(re.escape, paths))
     return re.sub(pattern, lambda found: shlex.quote(paths[found[0]]), command)
+
+
+def commands_in(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """Those of an argument that may hold none, one or several."""
+    return tuple(filter(None, [given] if isinstance(given, str) else given or ()))
+
+
+def run_in_turn(commands: Sequence[str], run: Callable[[str], Finished]) -> Finished:
+    """As one command, which ends as the worst of them does."""
+    runs = []
+    for command in commands:
+        runs.append(done := run(command))
+        if len(commands) == 1 or done.status not in OWN_STATUSES:
+            return done
+    worst = max(runs, key=lambda done: done.status or 0)
+    laps = tuple(done.seconds for done in runs)
+    digest = b"".join(done.stdout_digest for done in runs)
+    return worst._replace(
+        seconds=sum(laps),
+        stdout_digest=digest,
+        laps=laps,
+        statuses=tuple(done.status for done in runs),
+    )
 
 
 def run_shell(

@@ -14,9 +14,11 @@ from grace.core import arguments, catalogue
 from grace.core.errors import InputError
 from grace.core.limits import Limits
 from grace.core.queries import PLAIN
+from grace.core.recipe import Recipe
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.driver.driver import Driver
+from grace.driver.hot_spots import hot_spots_of
 from grace.driver.result import Result
 from grace.engine.engine import Engine
 from grace.gates import significance
@@ -55,8 +57,9 @@ class Tuning:
         settings, objective, route = self.settings, self.objective, unit.route
         triple = unit.program.facts.triple
         coreset = self._coreset or shipped_coreset(objective, triple, route.toolchain.major)
+        hot_spots = hot_spots_of(unit) if objective.is_timed else None
         allowed = usable_genes(
-            route.toolchain, objective.aim, settings.passes, route.is_whole_program
+            route.toolchain, objective.aim, settings.passes, route.is_whole_program, bool(hot_spots)
         )
 
         def is_permitted(gene: str) -> bool:
@@ -70,7 +73,7 @@ class Tuning:
         top = self._defaults.top if self._defaults.thorough else objective.quick_top(triple)
         head = coreset[: settings.top or top]
         if route.is_whole_program:
-            head = for_a_link(head, unit.standard)
+            head = for_a_link(head, unit.standard, objective.link_standard)
         return Strategy(
             objective=objective,
             major=route.toolchain.major,
@@ -84,6 +87,7 @@ class Tuning:
             refining=tuple(filter(is_permitted, refining)),
             conditions=unit.conditions if sizes_parts else PLAIN,
             guide=self._guide or shipped_guide(objective, triple, route.toolchain.major),
+            hot_spots=hot_spots if route.toolchain.runs_passes_in_process else None,
         )
 
     def driver(self, unit: Unit, testbed: Testbed | None = None) -> Driver:
@@ -97,10 +101,14 @@ class Tuning:
         *,
         form: str = ".o",
         started: float | None = None,
+        incumbent: Recipe | None = None,
     ) -> Result:
-        """Run the driver. A timed winner is not yet proven."""
+        """Run the driver. A timed winner is not yet proven. The `incumbent` is tried first."""
         stop, started = Stop(deadline, (self.interrupted,)), started or time.monotonic()
-        result = self.driver(unit, testbed).run(self.strategy(unit, form), stop, started)
+        strategy = self.strategy(unit, form)
+        if incumbent and {*incumbent.all_genes} <= {*strategy.allowed}:
+            strategy = replace(strategy, incumbent=incumbent)
+        result = self.driver(unit, testbed).run(strategy, stop, started)
         if result.obstacle and not self.objective.measures_object:  # even its baseline is a recipe
             raise InputError(f"{unit.name}: cannot be tuned: {result.obstacle}")
         result.warn_of_cause()

@@ -6,17 +6,19 @@ import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TypeVar
 
+import msgspec
+
 from grace.core import reasons
 from grace.core.errors import InputError
 from grace.core.reasons import Reason
-from grace.core.shell import Finished
+from grace.core.shell import OWN_STATUSES, Finished
 from grace.core.speedup import LEAST_PAIRS, Speedup
 from grace.core.trial import NEVER, Stop
 
 K = TypeVar("K", bound=Hashable)
 # Runs the user's workload on one build, for at most that many seconds.
 Workload = Callable[[float | None], Finished]
-_MOST_PAIRS = 60
+USUAL_PAIRS, AMPLE_PAIRS = 60, 300
 _PRECISE = 0.01
 _COMPARING_S = 10
 _FINAL_ROUNDS = 3
@@ -47,50 +49,56 @@ class Clock:
         self._output_varies = output_varies
         self._rng = random.Random(seed)
         self._expected = baseline(limit_s)
-        # The shell's statuses for a command that it cannot start, or that a signal ends.
-        if self._expected.status not in range(126):
+        if self._expected.status not in OWN_STATUSES:
             raise InputError(f"untuned, --run {self._expected.describe()}")
-        self.seconds = self._time_baseline()
+        self.seconds = self._run_baseline().seconds
 
     @property
     def nanoseconds(self) -> int:
         """The time of one warm run of the first baseline."""
         return round(1e9 * self.seconds)
 
-    def _time_baseline(self) -> float:
+    def _run_baseline(self) -> Finished:
         try:
-            return self.time(self.baseline)
+            return self._run(self.baseline)
         except Misbehaved as error:
             varies = error.reason == reasons.PRINTS_OTHERWISE
             hint = "; if that is normal, add --output-varies" if varies else ""
             raise InputError(f"untuned, a later --run {error}{hint}") from None
 
     def time(self, workload: Workload) -> float:
+        return self._run(workload).seconds
+
+    def _run(self, workload: Workload) -> Finished:
         done = workload(self._expected.patience_s)
         if done.status is None:
             raise Misbehaved(reasons.RUN_TIMED_OUT)
-        if done.status != self._expected.status:
-            raise Misbehaved(reasons.EXITS_OTHERWISE.about(done.status, self._expected.status))
+        statuses = ((ran.status, *ran.statuses) for ran in (done, self._expected))
+        for status, expected in zip(*statuses, strict=False):
+            if status != expected:
+                raise Misbehaved(reasons.EXITS_OTHERWISE.about(status, expected))
         if done.stdout_digest != self._expected.stdout_digest and not self._output_varies:
             raise Misbehaved(reasons.PRINTS_OTHERWISE)
-        return done.seconds
+        return done
 
-    def compare(self, candidate: Workload, stop: Stop = NEVER) -> Speedup:
+    def compare(
+        self, candidate: Workload, stop: Stop = NEVER, most_pairs: int = USUAL_PAIRS
+    ) -> Speedup:
         """Time fresh pairs, until the interval is narrow or time is up."""
         self.time(candidate)
-        pairs: list[tuple[float, float]] = []
-        while len(pairs) < _MOST_PAIRS:
+        pairs: list[tuple[Finished, Finished]] = []
+        while len(pairs) < most_pairs:
             if self._rng.random() < 0.5:
-                pairs.append((self._time_baseline(), self.time(candidate)))
+                pairs.append((self._run_baseline(), self._run(candidate)))
             else:
-                tuned = self.time(candidate)
-                pairs.append((self._time_baseline(), tuned))
+                tuned = self._run(candidate)
+                pairs.append((self._run_baseline(), tuned))
             if len(pairs) >= LEAST_PAIRS:
-                speedup = Speedup.of(pairs)
+                speedup = _speedup(pairs)
                 is_precise = speedup.high / speedup.low < 1 + _PRECISE
                 if stop.reached() or (is_precise and len(pairs) >= 2 * LEAST_PAIRS):
                     break
-        return Speedup.of(pairs)
+        return _speedup(pairs)
 
     def race(
         self,
@@ -118,7 +126,7 @@ class Clock:
                 except Misbehaved as error:
                     reject(key, error.reason)
                     del times[key]
-            baseline.append(self._time_baseline())
+            baseline.append(self._run_baseline().seconds)
             times = {key: [*times[key], seconds] for key, seconds in taken.items()}
             places = len(times) // 2
             if len(baseline) == 1:  # a first run is cold, and shows only who is far behind
@@ -133,9 +141,15 @@ class Clock:
     def leaving_time_to_compare(self, stop: Stop) -> Stop:
         least = 2.5 * (LEAST_PAIRS + 1) * self.seconds
         ample = min(
-            _COMPARING_SHARE * (stop.deadline - time.monotonic()), 2.2 * _MOST_PAIRS * self.seconds
+            _COMPARING_SHARE * (stop.deadline - time.monotonic()), 2.2 * AMPLE_PAIRS * self.seconds
         )
         return stop.until(stop.deadline - max(least, ample))
+
+
+def _speedup(pairs: Sequence[tuple[Finished, Finished]]) -> Speedup:
+    whole = Speedup.of([(plain.seconds, tuned.seconds) for plain, tuned in pairs])
+    laps = zip(*(zip(plain.laps, tuned.laps, strict=True) for plain, tuned in pairs), strict=True)
+    return msgspec.structs.replace(whole, workloads=tuple(map(Speedup.of, laps)))
 
 
 def _shares(

@@ -1,4 +1,4 @@
-"""A speed-up must hold on fresh runs.
+"""A speed-up must hold on fresh runs, and at no workload's cost.
 
 This gate is in no registry, since only a run's last pick may meet it: with several, the chance of
 a false claim would add up.
@@ -11,7 +11,7 @@ from grace.core import reasons
 from grace.core.reasons import Reason
 from grace.core.speedup import Speedup
 from grace.core.trial import Stop
-from grace.evaluators.clock import Misbehaved
+from grace.evaluators.clock import AMPLE_PAIRS, USUAL_PAIRS, Clock, Misbehaved, Workload
 from grace.gates.prototype import Prototype
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,18 @@ class Proof(NamedTuple):
 def judge(prototype: Prototype, stop: Stop) -> Proof:
     assert prototype.clock
     try:
-        speedup = prototype.clock.compare(prototype.fresh_workload(), stop)
-        proof = Proof(speedup, None if speedup.is_significant else reasons.NOT_PROVEN)
+        return judge_workload(prototype.clock, prototype.fresh_workload(), stop)
+    except Misbehaved as error:
+        return Proof(None, error.reason)
+
+
+def judge_workload(clock: Clock, workload: Workload, stop: Stop) -> Proof:
+    """A budget may allow more pairs of runs than are worth waiting for without one."""
+    try:
+        speedup = clock.compare(workload, stop, AMPLE_PAIRS if stop.has_deadline else USUAL_PAIRS)
+        doubt = None if speedup.is_significant else reasons.NOT_PROVEN
+        proof = Proof(speedup, reasons.SLOWS_A_WORKLOAD if speedup.slows_a_workload else doubt)
     except Misbehaved as error:
         proof = Proof(None, error.reason)
-    log.debug("%s: %s", prototype, proof)
+    log.debug("the confirmation: %s", proof)
     return proof

@@ -24,6 +24,8 @@ _MEANING = re.compile(rf"^(?:attributes )?({_TOKEN.pattern}) = (.*)", re.MULTILI
 _HEADER = re.compile(rf"^(?:define|declare) (?:weak )?([^@\n]*{_NAME}.*?)(?: \{{)?$", re.MULTILINE)
 _NUMBERED = re.compile(r"[#!]\d+")
 _METADATA_DEPTH = 3
+# Where clang itself puts the code that constructs globals.
+_STARTUP = re.compile(r"\.text\.startup|__TEXT,__StaticInit.*")
 _NOT_EXPORTED = frozenset({"private", "internal", "linkonce", "linkonce_odr", "appending"})
 _ELSEWHERE = frozenset({"declare", "external", "extern_weak", "available_externally"})
 
@@ -68,6 +70,20 @@ class Text:
             instructions = _count(body, with_debug)
             functions[_plain(name)] = Function(instructions, frozenset(words.split()), section)
         return functions
+
+    def block_lengths(self) -> dict[str, list[int]]:
+        """The instructions in each block of each function, in their order."""
+        return {
+            _plain(name): [_count(block, False) for block in body.split("\n\n")]
+            for _, name, _, body in _DEFINITION.findall(self.text)
+        }
+
+    @property
+    def places_code(self) -> bool:
+        """Whether the source has put any function into a section that it names."""
+        sections = (function.section for function in self.functions().values())
+        is_named = any(section and not _STARTUP.fullmatch(section) for section in sections)
+        return is_named or '"implicit-section-name"' in self.text
 
     def call_graph(self) -> dict[str, Node]:
         """Of the functions that the module emits. Intrinsics are no callees."""

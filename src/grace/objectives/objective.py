@@ -72,6 +72,8 @@ class Objective(abc.ABC):
     # The pipeline to beat, and the -O level of a file whose flags give none.
     standard: ClassVar[Genes]
     level: ClassVar[str]
+    # The same for a link, which has the whole program.
+    link_standard: ClassVar[Genes] = ("lto<Oz>",)
     aim: ClassVar[Aim | None] = None
     meter: ClassVar[type[Meter]]
     tools: ClassVar[tuple[str, ...]] = ()

@@ -54,11 +54,12 @@ class Runtime(Objective):
     baseline_name = "clang -O3"
     standard = O3
     level = "O3"
+    link_standard = ("lto<O3>",)
     aim = "speed"
     meter = TimeMeter
     measures_object = True
     is_timed = True
-    default_refine = "ga"
+    default_refine = "ga,functions"
     trial_overhead = 4.0
     thrift = 1.5
     # Puts loops into the form that loop passes need, which decides what the vectoriser can do.

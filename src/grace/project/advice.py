@@ -201,7 +201,7 @@ def advise(
         on_record(record)
 
     with claiming(Path.cwd()), scratch_folder() as scratch:
-        commands = BuildCommands(build, clean, check, None, settings.command_seconds)
+        commands = BuildCommands(build, clean, check, (), settings.command_seconds)
         environment, archive = launcher_environment(settings, build), Archive(scratch / "lock")
         site = Site(commands, environment, archive.path, scratch / "plain")
         progress("building untuned", 0, 1)

@@ -9,6 +9,7 @@ import msgspec
 from grace import lock
 from grace.cc.listing import listing_of
 from grace.cc.session import Served
+from grace.core.files import write_atomically
 from grace.lock import UNRECORDED, Key, LockEntry
 from grace.project.build import Build, untuned_entry
 from grace.project.serving import route_of
@@ -25,7 +26,9 @@ class Archive:
         entry = listing_of(route_of(unit), key, self.path, self.entries.values()).entry
         return entry.under(unit.key) if entry else None
 
-    def write(self, judged: Iterable[LockEntry], build: Build, *, prunes: bool) -> None:
+    def write(
+        self, judged: Iterable[LockEntry], profile: bytes | None, build: Build, *, prunes: bool
+    ) -> None:
         """Every step of the build and its tests gets an entry, so that one with none is new."""
         own = {key: untuned_entry(unit) for key, unit in build.units.items()}
         own |= {entry.key: entry for entry in judged}
@@ -34,8 +37,9 @@ class Archive:
         for key in (unit.key for unit in build.lto_compiles):
             own[key] = msgspec.structs.replace(own[key], link=link)
         # Only the build itself writes these as they ship: an image may hold its own path.
-        for key in (unit.key for unit in (*build.lto_compiles, *build.lto_links)):
-            if own[key].recipe and key not in build.inherited:
+        for key, unit in build.units.items():
+            is_lto = unit.route_type.is_whole_program or not unit.route_type.has_module
+            if own[key].is_tuned and (is_lto or not own[key].code) and key not in build.inherited:
                 own[key] = msgspec.structs.replace(own[key], code=build.reports[key].code)
         # Another tree that shares the file may have written it since.
         now = lock.read_lock(self.path) if self.path.exists() else {}
@@ -46,8 +50,13 @@ class Archive:
             kept.pop(key._replace(folders=UNRECORDED), None)
             stored = _stored_key(key, build)
             kept[stored] = entry.under(stored)
+        if profile:
+            write_atomically(lock.profile_path(self.path, lock.profile_digest(profile)), profile)
         if kept != now or not now:  # writing it makes a build tool rebuild everything
             lock.write_lock(self.path, kept.values())
+        before, after = ({entry.profile for entry in entries.values()} for entries in (now, kept))
+        for digest in filter(None, before - after):
+            lock.profile_path(self.path, digest).unlink(missing_ok=True)
 
 
 def _stored_key(key: Key, build: Build) -> Key:

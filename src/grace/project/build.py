@@ -18,6 +18,7 @@ from grace.lock import Key, LockEntry, write_lock
 from grace.objectives.objective import Objective
 from grace.project.images import Images
 from grace.project.site import Site
+from grace.routes.compile import OBJECTIVES
 from grace.toolchain.objects import code_digest
 
 # The verdicts of the untuned build on its units.
@@ -74,22 +75,23 @@ class Build:
                 self._objects.setdefault(served.key, []).append(served.output)
         verdicts = stats.totals(str(self._session.stats))
         if reasons.EXCLUDED_LINK in verdicts or (
-            self.lto_links and reasons.EXCLUDED_LTO in verdicts
+            (self.lto_links or self._objective.is_timed) and reasons.EXCLUDED_LTO in verdicts
         ):
             raise InputError(
                 "a source that the settings exclude is compiled with -flto, so tuning the link "
                 "would change it too; compile it with -fno-lto"
             )
-        # A link is tuned for size, so only where its code is compiled for size.
-        levels = {arguments.level(link.step.flags) for link in self.lto_links}
-        for link in () if self.lto_compiles or levels & {"Os", "Oz"} else self.lto_links:
+        # A link is tuned only for the objective that its code is compiled for.
+        aims = {OBJECTIVES.get(arguments.level(link.step.flags) or "") for link in self.lto_links}
+        for link in () if self.lto_compiles or self._objective.name in aims else self.lto_links:
             del self.units[link.key]
         self.passed_over = {
             name: verdict
             for name, verdict in stats.latest(str(self._session.stats)).items()
             if verdict not in _SERVED and verdict.id not in reasons.IN_ORDER
         }
-        if not self.compiles and not self.lto_links:
+        # For speed, a compile with -flto can still read a profile.
+        if not (self.units if self._objective.is_timed else self.compiles or self.lto_links):
             raise InputError(self._why_nothing_was_seen())
         if self.lto_compiles and not self.lto_links:
             log.warning("%s", self._why_nothing_was_seen())
@@ -114,13 +116,14 @@ class Build:
         self._of_the_tests |= {step.key: step for step in fresh if step.key not in self.units}
         return list(self._of_the_tests.values())
 
-    def offer(self, key: Key, code: str | None, built: Path) -> None:
-        """For builds that are only timed: the launcher takes `built` in place of compiling.
+    def offer(self, key: Key, entry: LockEntry | None, built: Path) -> None:
+        """For builds that are only timed: the launcher takes `built` for `entry`, and builds none.
 
-        A `code` of None stands for clang's own object.
+        None stands for clang's own object, and an entry with no code for what was last built.
         """
-        if built.is_file() and code_digest(built.read_bytes()) == (code or self.units[key].code):
-            shutil.copyfile(built, self._session.offered(key, code or ""))
+        code = (entry.code or self.reports[key].code) if entry else self.units[key].code
+        if built.is_file() and code_digest(built.read_bytes()) == code:
+            shutil.copy(built, self._session.offered(key, entry))
 
     def withdraw_offers(self) -> None:
         self._session.withdraw_offers()
@@ -152,7 +155,7 @@ class Build:
 
     def install(self, entries: Iterable[LockEntry], also: Collection[Key] = ()) -> Finished:
         """Rebuild with exactly `entries` tuned. Units in `also` are rebuilt even if unchanged."""
-        wanted = {e.key: msgspec.structs.replace(e, failed_check=()) for e in entries if e.recipe}
+        wanted = {e.key: msgspec.structs.replace(e, failed_check=()) for e in entries if e.is_tuned}
         changed = {k for k in self.units if k in also or wanted.get(k) != self._installed.get(k)}
         listed = (wanted.get(key) or untuned_entry(unit) for key, unit in self.units.items())
         write_lock(self._session.lock, [*self._standing, *listed])
@@ -187,8 +190,8 @@ class Build:
     def abandon(self) -> None:
         """Leave behind no tuned object or image that the tests may not have seen."""
         self._delete(self._installed)
-        for image in self.site.links if self._installed or self.site.commands.run else ():
-            image.unlink(missing_ok=True)
+        if self._installed or self.site.commands.run:
+            self.site.discard_links()
         self.site.remove_oversized()
 
     def _missed(self, keys: Collection[Key]) -> list[Key]:

@@ -18,6 +18,7 @@ from grace.lock import Key, LockEntry
 from grace.project.archive import Archive
 from grace.project.artifact import Gauge
 from grace.project.build import Build
+from grace.project.outcome import Speed
 from grace.project.snapshots import Snapshots
 from grace.project.tuned_build import Timing
 from grace.records import Failed, Tuned
@@ -112,7 +113,11 @@ class Campaign:
 
 @dataclass(frozen=True)
 class Harvest:
+    """`profile` is the one that its entries name."""
+
     entries: list[LockEntry]
     records: list[Tuned | Failed]
     speedup: Speedup | None
     outside_artifact: tuple[str, ...] = ()
+    speed: Speed | None = None
+    profile: bytes | None = None

@@ -15,6 +15,29 @@ class Untouched(msgspec.Struct, frozen=True):
     reason: str
 
 
+class HotFunction(msgspec.Struct, frozen=True):
+    """`share` is its part of the instructions that the workload runs in the build's own code."""
+
+    name: str
+    input: str
+    share: float
+
+
+class Speed(msgspec.Struct, frozen=True):
+    """What a run for speed found besides its speed-up, which was timed in that many `layouts`.
+
+    `over_profile` compares the build with one that has the profile alone, if it has more. `flash`
+    is the code and data of its linked files, before and after. `objection` is the id of the reason
+    why nothing was kept.
+    """
+
+    over_profile: Speedup | None
+    flash: tuple[int, int] | None
+    hot_functions: list[HotFunction]
+    layouts: int
+    objection: str | None
+
+
 class Project(msgspec.Struct, frozen=True):
     """`failed_check` names the sources whose best candidate broke the build or its tests.
 
@@ -37,3 +60,4 @@ class Project(msgspec.Struct, frozen=True):
     outlook: int | None = None
     history: list[tuple[float, int]] = []
     untouched: list[Untouched] = []
+    speed: Speed | None = None

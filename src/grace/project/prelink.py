@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+import msgspec
+
 from grace.building.builder import Executor
 from grace.core.recipe import Recipe
 from grace.lock import LockEntry
 from grace.project.build import Build
-from grace.project.serving import route_of
+from grace.project.serving import bare_entry, route_of
 
 
 def defer(build: Build, kept: Sequence[LockEntry], is_fit: Callable[[], bool]) -> list[LockEntry]:
@@ -16,16 +18,8 @@ def defer(build: Build, kept: Sequence[LockEntry], is_fit: Callable[[], bool]) -
     """
     routes = [(unit, route_of(unit)) for unit in build.lto_compiles]
     entries = [
-        LockEntry(
-            *unit.key[:3],
-            folders=unit.key.folders,
-            llvm=route.toolchain.version,
-            source_sha256=route.source_digest(),
-            baseline=0,
-            tuned=0,
-            recipe=Recipe(()),
-            kind=route.lock_kind,
-            proven=intent.digest,
+        msgspec.structs.replace(
+            bare_entry(unit.key, route, 0), recipe=Recipe(()), proven=intent.digest
         )
         for unit, route in routes
         if route.deferring_flags((intent := route.intent(Executor(route))).mandate)

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from grace.core.errors import InputError, UsageError
 from grace.core.files import check_writable
 from grace.core.progress import Progress, silent
 from grace.core.scratch import scratch_folder
+from grace.core.shell import commands_in
 from grace.driver.tuning import Defaults, Tuning
 from grace.evaluators.clock import Misbehaved
 from grace.exclusion import Exclusion
@@ -46,7 +48,7 @@ def _lock(campaign: Campaign, harvest: Harvest, *, prunes: bool) -> None:
     """Write the lock file, and leave the build as that replays it."""
     build, archive = campaign.build, campaign.archive
     is_first = not archive.path.exists()
-    archive.write(harvest.entries, build, prunes=prunes)
+    archive.write(harvest.entries, harvest.profile, build, prunes=prunes)
     campaign.progress("building from the lock file", 0, 1)
     # Now that the lock file exists, the dependency files can name it.
     with_dependencies = [key for key, unit in build.units.items() if unit.step.side_outputs]
@@ -72,6 +74,7 @@ def _outcome(campaign: Campaign, harvest: Harvest, overflow: int) -> Project:
         round(sum(campaign.prospects)) if campaign.prospects else None,
         campaign.history,
         [Untouched(name, reason.id, reason.label) for name, reason in sorted(untouched.items())],
+        harvest.speed,
     )
 
 
@@ -128,7 +131,7 @@ def tune_project(
     *,
     clean: str | None = None,
     check: str | None = None,
-    run: str | None = None,
+    run: str | Sequence[str] | None = None,
     artifact: StrPath | None = None,
     fit: int | None = None,
     prune: bool = False,
@@ -145,7 +148,7 @@ def tune_project(
     if not routes.lock_kinds(settings.objective):
         offered = " or ".join(filter(routes.lock_kinds, objectives.NAMES))
         raise UsageError(f"a project is tuned for {offered} only")
-    settings.for_builds(settings.objective).require_workload(run)
+    settings.for_builds(settings.objective).require_workload(workloads := commands_in(run))
     if fit is not None and (
         fit < 1 or not artifact or objectives.find(settings.objective).is_timed
     ):
@@ -155,7 +158,7 @@ def tune_project(
         check_writable(Path(output))
     with claiming(Path.cwd()), scratch_folder() as scratch:
         archive, environment = Archive(path), launcher_environment(settings, build)
-        commands = BuildCommands(build, clean, check, run, settings.command_seconds)
+        commands = BuildCommands(build, clean, check, workloads, settings.command_seconds)
         site = Site(commands, environment, path, scratch / "session")
         project = conduct(
             site, settings, archive, artifact, fit=fit, prune=prune, progress=progress

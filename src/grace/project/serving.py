@@ -21,11 +21,9 @@ def route_of(served: Served) -> Route:
     return routes.of_step(served.step, toolchain)
 
 
-def entry_of(
-    key: Key, unit: Unit, baseline: int, winner: Candidate | None, searched: str = ""
-) -> LockEntry:
-    route = unit.route
-    entry = LockEntry(
+def bare_entry(key: Key, route: Route, baseline: int, searched: str = "") -> LockEntry:
+    """One that keeps clang's own output."""
+    return LockEntry(
         *key[:3],
         folders=key.folders,
         llvm=route.toolchain.version,
@@ -35,6 +33,13 @@ def entry_of(
         kind=route.lock_kind,
         searched=searched,
     )
+
+
+def entry_of(
+    key: Key, unit: Unit, baseline: int, winner: Candidate | None, searched: str = ""
+) -> LockEntry:
+    route = unit.route
+    entry = bare_entry(key, route, baseline, searched)
     if not winner:
         return entry
     return msgspec.structs.replace(

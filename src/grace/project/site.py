@@ -12,7 +12,7 @@ from grace.cc import session
 from grace.cc.session import Session, Written
 from grace.core import logs, places
 from grace.core.errors import InputError
-from grace.core.shell import Finished, run_shell
+from grace.core.shell import Finished, run_in_turn, run_shell
 from grace.routes import room
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ class BuildCommands:
     build: str
     clean: str | None = None
     check: str | None = None
-    run: str | None = None
+    run: tuple[str, ...] = ()
     limit_s: float | None = None
 
 
@@ -87,12 +87,28 @@ class Site:
     def links(self) -> dict[Path, Written]:
         return {path: written for path, written in self.outputs.items() if written.is_link}
 
-    def run(self, command: str, timeout_s: float | None = None) -> Finished:
-        done = run_shell(command, self._environment, timeout_s)
+    def run(
+        self, command: str, timeout_s: float | None = None, more: Mapping[str, str] | None = None
+    ) -> Finished:
+        """With `more` variables."""
+        done = run_shell(command, {**self._environment, **(more or {})}, timeout_s)
         if (launchers := self.session.log).exists():
             log.debug("the launchers logged:\n%s", launchers.read_text("utf-8", "replace").rstrip())
             launchers.unlink()
         return done
+
+    def workload(self, timeout_s: float | None, more: Mapping[str, str] | None = None) -> Finished:
+        return run_in_turn(self.commands.run, lambda command: self.run(command, timeout_s, more))
+
+    def discard_links(self) -> None:
+        for image in self.links:
+            image.unlink(missing_ok=True)
+
+    def discard_outputs(self) -> None:
+        """All that clang has written, even in a build that was cut short."""
+        for path in filter(Path.is_file, {*self.outputs, *self.session.outputs()}):
+            path.unlink()
+        self.clean()
 
     def clean(self) -> None:
         if self.commands.clean:  # it may fail, since a fresh checkout has nothing to clean

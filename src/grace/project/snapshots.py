@@ -1,14 +1,17 @@
 """A build tree holds one build at a time. To time two in turns, their linked files are swapped."""
 
+import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from grace.core.errors import InputError
+from grace.core.errors import CommandFailed, InputError
 from grace.core.shell import Finished
 from grace.evaluators.clock import Workload
 from grace.project.build import Build
+from grace.project.serving import route_of
+from grace.toolchain.image import read_image
 
 
 class Snapshots:
@@ -33,10 +36,26 @@ class Snapshots:
         def workload(timeout_s: float | None) -> Finished:
             self._is_swapped = True
             self._put(folder)
-            site = self._build.site
-            return site.run(site.commands.run or "", timeout_s)
+            return self._build.site.workload(timeout_s)
 
         return workload
+
+    @contextlib.contextmanager
+    def kept(self) -> Iterator[None]:
+        """The files that were last taken come back, whatever is linked and taken meanwhile."""
+        latest = self._latest
+        yield
+        self._latest, self._is_swapped = latest, True
+        self.restore()
+
+    def flash(self) -> int:
+        """The code and data of the last build's files. It is zero if some are no images."""
+        self.restore()
+        size = route_of(next(iter(self._build.units.values()))).toolchain.tool("llvm-size")
+        try:
+            return sum(read_image(file.read_bytes(), size).flash for file in self._files)
+        except CommandFailed:
+            return 0
 
     def _put(self, folder: Path) -> None:
         # A new copy for every run also draws its place in memory, and so its luck, afresh.

@@ -1,42 +1,34 @@
-"""Tunes a build for run time: finds the hot units, then races each one's candidates in turn.
-
-A unit is hot if the workload slows down when it is built with no passes. That needs no profiler,
-and it sees through shared libraries and child processes.
-"""
+"""Tunes a build for run time: tries its profile, then races each hot unit's candidates in turn."""
 
 import functools
 import logging
-import tempfile
 import time
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
 
-import msgspec
-
-from grace.building.unit import Unit
-from grace.cc.session import Served
+from grace import gates
 from grace.core import reasons
-from grace.core.errors import CommandFailed, InputError
-from grace.core.recipe import Candidate, Recipe
+from grace.core.errors import InputError
+from grace.core.speedup import Speedup
 from grace.core.trial import Stop
 from grace.driver.result import Result
-from grace.evaluators.clock import Misbehaved
+from grace.evaluators.clock import Misbehaved, Workload
 from grace.gates import significance
-from grace.gates.prototype import Testbed
+from grace.gates.prototype import Prototype, Testbed
 from grace.gates.significance import Proof
-from grace.lock import Key, LockEntry
+from grace.lock import Key
+from grace.project import heat
 from grace.project.campaign import Campaign, Harvest
-from grace.project.heat import LEAST_SLOWDOWN, hot_units
-from grace.project.serving import entry_of, route_of
-from grace.project.tuned_build import TunedBuild
-from grace.records import Failed, Tuned
+from grace.project.layouts import Layouts
+from grace.project.outcome import Speed
+from grace.project.speed_records import SpeedRecords
+from grace.project.standings import Standings
+from grace.project.survey import ProfileSurvey, survey
 
-_NO_PASSES = Recipe(())
-_HEAT_SHARE = 0.25
-_HEAT_TURNS = 2
-_SLOWDOWN_OF_A_TIME_OUT = 10
+# Of the time that is left.
+_PROBING_SHARE, _LAYOUT_SHARE, _DUEL_SHARE = 0.25, 0.1, 0.04
+_DUEL_PAIRS, _DUEL_S = 24, 30
+# A unit's winner must lead by this on fresh runs, for the next unit to build on it.
+_LEAD = 1.005
 _RESERVED_BUILDS = 3
 
 log = logging.getLogger(__name__)
@@ -45,119 +37,190 @@ log = logging.getLogger(__name__)
 class _SpeedCampaign:
     def __init__(self, campaign: Campaign) -> None:
         self._campaign = campaign
-        self._timing = campaign.timing()
-        self._clock = self._timing.clock
-        self._untuned = self._clock.baseline
-        self._units: dict[Key, Unit] = {}
+        self._timing = timing = campaign.timing()
+        self._clock = timing.clock
+        self._standings = Standings(campaign, timing)
         self._results: dict[Key, Result] = {}
-        self._needs_passes: set[Key] = set()
-        self._kept: dict[Key, LockEntry] = {}
+        self._untuned_bytes = timing.snapshots.flash()
+        for served in campaign.build.compiles:  # going back to it is half the work of a candidate
+            campaign.build.offer(served.key, None, served.output)
+        most_s = _LAYOUT_SHARE * self._seconds_left
+        self._layouts = Layouts(campaign.build, timing.snapshots, campaign.scratch, most_s)
+        self._profile_alone: Workload | None = None
+        self._keeps_profile = False
+
+    @property
+    def _seconds_left(self) -> float:
+        return self._campaign.stop.deadline - time.monotonic()
 
     def run(self) -> Harvest:
+        campaign, standings = self._campaign, self._standings
+        campaign.progress("profiling", 0, 1)
+        found = survey(campaign, standings)
+        self._try_profile(found)
+        campaign.progress("profiling", 1, 1)
+        self._search_all(self._heat(found), found)
+        campaign.progress("confirming", 0, 1)
+        proof, over_profile = self._prove(found)
+        if proof.objection:
+            standings.kept = {}
+        campaign.build.withdraw_offers()
+        self._install()
+        entries, records = SpeedRecords(campaign, standings, self._results, proof).all(
+            self._clock.nanoseconds
+        )
+        flash = (self._untuned_bytes, self._timing.snapshots.flash())
+        speed = Speed(
+            over_profile=None if proof.objection else over_profile,
+            flash=flash if all(flash) else None,
+            hot_functions=found.hot_functions,
+            layouts=len(self._layouts),
+            objection=proof.objection.id if proof.objection else None,
+        )
+        is_profiled = any(entry.profile for entry in entries)
+        speedup = None if proof.objection else proof.speedup
+        return Harvest(
+            entries, records, speedup, speed=speed, profile=found.profile if is_profiled else None
+        )
+
+    def _install(self, *, afresh: bool = False) -> None:
+        """Make the tree hold the winners so far."""
+        self._timing.snapshots.restore()
+        build = self._campaign.build
+        build.site.discard_links()
+        built = build.install(self._standings.kept.values(), also=build.units if afresh else ())
+        if built.status != 0:
+            raise InputError(f"a later build {built.describe()}")
+        self._timing.snapshots.take()
+
+    def _duel(self, rival: Prototype) -> Speedup | None:
+        """A short comparison with the winners so far, which steers the search and is no claim."""
+        stop = Stop(time.monotonic() + min(_DUEL_S, _DUEL_SHARE * self._seconds_left))
+        try:
+            speedup = self._clock.compare(rival.workload(), stop, _DUEL_PAIRS)
+        except Misbehaved:
+            return None
+        log.debug("%s: %s", rival, speedup)
+        return None if speedup.slows_a_workload else speedup
+
+    def _try_profile(self, found: ProfileSurvey) -> None:
+        build, standings = self._campaign.build, self._standings
+        if found.entries:
+            alone = standings.build(found.entries, also=build.units)
+            if not (objection := gates.judge_program(alone)):
+                for unit in (u for u in build.compiles if u.key in found.entries):
+                    build.offer(unit.key, found.entries[unit.key], unit.output)
+                self._timing.snapshots.restore()
+                self._profile_alone = self._layouts.take()
+                if (speedup := self._duel(alone)) and speedup.ratio >= 1 / _LEAD:
+                    standings.kept, self._keeps_profile = dict(found.entries), True
+                    self._clock.baseline = alone.workload()
+                return
+            log.warning("tuning without the profile: with it, the build %s", objection)
+        self._install(afresh=True)
+
+    def _heat(self, found: ProfileSurvey) -> dict[Key, float]:
+        """The units to search, each with its share of the time. Links come last."""
         campaign, build = self._campaign, self._campaign.build
-        with ThreadPoolExecutor(campaign.tuning.settings.slots) as threads:
-            faults = list(filter(None, threads.map(self._load, build.compiles)))
-        loaded = [served for served in build.compiles if served.key in self._units]
-        tunable = (served.key for served in loaded if not self._units[served.key].obstacle)
-        heat = self._heat([key for key in tunable if key not in campaign.suspects])
-        hot = list(heat)
-        reserve = _RESERVED_BUILDS * build.site.seconds + build.site.check_seconds
-        end = self._clock.leaving_time_to_compare(campaign.stop).deadline - reserve
+        compiles = [unit.key for unit in build.compiles if unit.key not in campaign.suspects]
+        links = [unit for unit in build.lto_links if unit.key not in campaign.suspects]
+        if campaign.gauge:
+            named = campaign.gauge.path.resolve()
+            links = [unit for unit in links if unit.output.resolve() == named] or links
+        if not found.coverages:
+            return self._probed(compiles) | {unit.key: 1 / len(links) for unit in links}
+        work = {key: coverage.total_work for key, coverage in found.coverages.items()}
+        linked = sum(work.get(unit.key, 0) for unit in build.lto_compiles)
+        work = {key: work.get(key, 0) for key in compiles}
+        shares = heat.hottest(work | {unit.key: linked // len(links) for unit in links})
+        return dict(sorted(shares.items(), key=lambda item: item[0] not in work))
+
+    def _probed(self, keys: list[Key]) -> dict[Key, float]:
+        self._campaign.progress("finding the hot units", 0, 1)
+        with ThreadPoolExecutor(self._campaign.tuning.settings.slots) as threads:
+            units = zip(keys, threads.map(self._standings.load, keys), strict=True)
+            tunable = [key for key, unit in units if unit and not unit.obstacle]
+        stop = Stop(time.monotonic() + _PROBING_SHARE * self._seconds_left)
+        return heat.probed(self._standings, tunable, self._clock, stop)
+
+    def _search_all(self, shares: dict[Key, float], found: ProfileSurvey) -> None:
+        campaign, site, clock = self._campaign, self._campaign.build.site, self._clock
+        stop = clock.leaving_time_to_compare(campaign.stop)
+        stop = clock.leaving_time_to_compare(stop) if self._profile_alone else stop
+        reserve = _RESERVED_BUILDS * site.seconds + site.check_seconds + self._layouts.seconds
+        end, hot = stop.deadline - reserve, list(shares)
         for done, key in enumerate(hot):
             campaign.progress("racing the hot units", done, len(hot))
-            now, share = time.monotonic(), heat[key] / sum(heat[other] for other in hot[done:])
-            self._search(key, now + (end - now) * share)
-        proof = self._prove()
-        reports = [self._report(served, proof) for served in loaded]
-        records: list[Tuned | Failed] = [*(record for _, record in reports), *faults]
-        return Harvest([e for e, _ in reports], records, None if proof.objection else proof.speedup)
+            if (now := time.monotonic()) < end:
+                share = shares[key] / sum(shares[other] for other in hot[done:])
+                if key in self._standings.kept and len(found.entries) > 1:
+                    self._try_without_profile(key)
+                self._search(key, now + (end - now) * share)
 
-    def _load(self, served: Served) -> Failed | None:
-        campaign, route, name = self._campaign, route_of(served), served.key.source
-        tuning, engine = campaign.tuning, campaign.engine(route.toolchain)
-        folder = Path(tempfile.mkdtemp(dir=campaign.scratch))
-        # Going back to clang's own object is half the work of finding the hot units.
-        campaign.build.offer(served.key, None, served.output)
-        try:
-            terms = replace(tuning.terms, supplied=campaign.build.images.supplied)
-            unit = Unit.load(engine, route, tuning.objective, name, folder, terms)
-        except (InputError, CommandFailed) as error:
-            return Failed(name, str(InputError.about(name, error)))
-        self._units[served.key] = unit
-        if obstacle := unit.obstacle:
-            log.warning("%s: left untuned: %s. %s", name, obstacle, obstacle.advice)
-            return None
-        try:
-            unit.builder.file(_NO_PASSES)  # it is only timed and never ships, so no gate sees it
-        except CommandFailed:
-            self._needs_passes.add(served.key)
-        return None
-
-    def _entry(self, key: Key, recipe: Recipe) -> LockEntry:
-        """For a build that is only timed, so with no costs yet."""
-        return entry_of(key, self._units[key], 0, Candidate(recipe, 0))
-
-    def _build_with(self, keys: Sequence[Key], recipe: Recipe) -> TunedBuild:
-        """With `recipe` for these units, on top of the winners so far."""
-        build = self._campaign.build
-        entries = {key: self._entry(key, recipe) for key in keys}
-        for key, entry in entries.items():
-            build.offer(key, entry.code, self._units[key].builder.file(recipe))
-        return TunedBuild(build, (self._kept | entries).values(), self._timing)
-
-    def _heat(self, keys: Sequence[Key]) -> dict[Key, float]:
-        self._campaign.progress("finding the hot units", 0, 1)
-        now = time.monotonic()
-        stop = Stop(now + _HEAT_SHARE * (self._campaign.stop.deadline - now))
-        heat = hot_units(
-            [key for key in keys if key not in self._needs_passes], self._slowdown, stop
-        )
-        # Of one that cannot be built with no passes, nothing is known.
-        return heat | {key: LEAST_SLOWDOWN for key in keys if key in self._needs_passes}
-
-    def _slowdown(self, keys: Sequence[Key]) -> float:
-        try:
-            workloads = (self._build_with(keys, _NO_PASSES).workload(), self._untuned)
-            turns = [list(map(self._clock.time, workloads)) for _ in range(_HEAT_TURNS)]
-        except Misbehaved as error:
-            is_hot = error.reason == reasons.RUN_TIMED_OUT
-            return _SLOWDOWN_OF_A_TIME_OUT if is_hot else LEAST_SLOWDOWN
-        return min(slow for slow, _ in turns) / min(plain for _, plain in turns) - 1
+    def _try_without_profile(self, key: Key) -> None:
+        standings = self._standings
+        others = {other: entry for other, entry in standings.kept.items() if other != key}
+        without = standings.build(others)
+        if (speedup := self._duel(without)) and speedup.low > 1 and not without.test():
+            standings.kept, self._clock.baseline = others, without.workload()
 
     def _search(self, key: Key, deadline: float) -> None:
-        testbed = Testbed(self._clock, functools.partial(self._build_with, [key]))
-        result = self._results[key] = self._campaign.tuning.search(
-            self._units[key], deadline, testbed
+        campaign, standings = self._campaign, self._standings
+        served = campaign.build.units[key]
+        if served.route_type.is_whole_program:
+            self._install()
+        if not (unit := standings.load(key)):
+            return
+        testbed = Testbed(self._clock, functools.partial(standings.build_with, [key]))
+        locked = campaign.archive.entry_for(served, campaign.build)
+        duel_s = min(
+            _DUEL_S, _DUEL_SHARE * self._seconds_left, 3 * _DUEL_PAIRS * self._clock.seconds
         )
-        if winner := result.winner:
-            self._kept[key] = self._entry(key, winner.recipe)
-            # The next unit has to add to this one.
-            self._clock.baseline = result.prototypes[winner.recipe].workload()
+        result = self._results[key] = campaign.tuning.search(
+            unit, deadline - duel_s, testbed, incumbent=locked.recipe if locked else None
+        )
+        for winner in result.confirmed:
+            prototype = result.prototypes[winner.recipe]
+            if (speedup := self._duel(prototype)) and speedup.ratio > _LEAD:
+                standings.kept[key] = standings.entry(key, winner.recipe)
+                self._clock.baseline = prototype.workload()  # the next unit has to add to this one
+                return
+            if time.monotonic() > deadline:
+                return
 
-    def _prove(self) -> Proof:
-        """Time the winners together, replayed as they will ship, against the untuned build."""
-        campaign, proof = self._campaign, Proof(None, reasons.NOT_PROVEN)
-        # The winners are replayed for real, and their objects must come out as they were tested.
-        campaign.build.withdraw_offers()
-        self._clock.baseline = self._untuned
-        if self._kept:
-            campaign.progress("confirming", 0, 1)
-            replayed = TunedBuild(
-                campaign.build, self._kept.values(), self._timing, also=self._kept
-            )
-            proof = significance.judge(replayed, campaign.stop)
-        self._timing.snapshots.restore()
-        return proof
+    def _prove(self, found: ProfileSurvey) -> tuple[Proof, Speedup | None]:
+        """Time the winners together, replayed as they ship, against the untuned build.
 
-    def _report(self, served: Served, proof: Proof) -> tuple[LockEntry, Tuned]:
-        key, unit = served.key, self._units[served.key]
-        untried = Result(unit=unit, baseline=self._clock.nanoseconds, obstacle=unit.obstacle)
-        result = self._results.get(key, untried).after(proof)
-        guilty = (r for r, reason in result.objections.items() if reason == reasons.FAILS_CHECK)
-        failed_check = (*self._campaign.suspects.get(key, ()), *(" ".join(r.genes) for r in guilty))
-        entry = entry_of(key, unit, result.baseline, result.winner)
-        record = result.record(result.winner, served.output, written=True)
-        return msgspec.structs.replace(entry, failed_check=failed_check), record
+        The second value is their speed-up over the profile alone.
+        """
+        campaign, standings, clock = self._campaign, self._standings, self._clock
+        tuned, over_profile = self._replayed(), None
+        if tuned and self._profile_alone and standings.kept != found.entries:
+            clock.baseline = self._profile_alone
+            halfway = Stop(time.monotonic() + self._seconds_left / 2)
+            over_profile, objection = significance.judge_workload(clock, tuned, halfway)
+            tuned = None if objection and self._keeps_profile else tuned
+        if not tuned and self._keeps_profile:
+            standings.kept, tuned, over_profile = dict(found.entries), self._profile_alone, None
+        if not tuned:
+            return Proof(None, reasons.NOT_PROVEN), None
+        clock.baseline = self._layouts.first
+        return significance.judge_workload(clock, tuned, campaign.stop), over_profile
+
+    def _replayed(self) -> Workload | None:
+        """The recipes are replayed for real, and must come out as they were tested."""
+        build, kept = self._campaign.build, self._standings.kept
+        searched = {key: entry for key, entry in kept.items() if entry.recipe}
+        for key, entry in searched.items():
+            build.site.session.offered(key, entry).unlink(missing_ok=True)
+        if not kept:
+            return None
+        try:
+            self._standings.build(kept, also=searched).workload()
+        except Misbehaved as error:
+            log.warning("the best build %s, and is out", error)
+            return None
+        return self._layouts.take()
 
 
 def tune_for_speed(campaign: Campaign) -> Harvest:

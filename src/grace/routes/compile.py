@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 NO_PASSES = ("-Xclang", "-disable-llvm-passes")
 _FORMS = {".o": ("-c",), ".s": ("-S",), ".ll": ("-S", "-emit-llvm"), ".bc": ("-c", "-emit-llvm")}
-_OBJECTIVES = {"Os": "size", "Oz": "size", "O2": "runtime", "O3": "runtime"}
+OBJECTIVES = {"Os": "size", "Oz": "size", "O2": "runtime", "O3": "runtime"}
 _FIRST_NAMING_MAJOR = 18  # before it, a remark on a frame does not name the function
 # These ask about the code that clang itself would generate, so only its own run can answer.
 _ASKS_THE_BACK_END = ("-R", "-Wframe-larger-than", "-Wstack-usage", "--serialize", "-serialize")
@@ -54,14 +54,14 @@ class CompileRoute(Route):
         if reason := _odd_source(clang):
             return reason
         level = arguments.level(clang.flags) or "O0"
-        objective = _OBJECTIVES.get(level)
-        # Only size is searched for unasked, since speed takes a workload.
-        if not objective or (
-            objective != "size" and not call.is_wanted(objective, clang.inputs[0])
-        ):
+        if not (objective := OBJECTIVES.get(level)):
             return reasons.OTHER_LEVEL.about(level)
-        if objective == "size" and arguments.lto_mode(clang.flags) == "full":
+        lto = arguments.lto_mode(clang.flags)
+        if lto == "full" or (lto and objective != "size"):
             return None
+        # Only size is searched for unasked, since speed takes a workload.
+        if objective != "size" and not call.is_wanted(objective, clang.inputs[0]):
+            return reasons.OTHER_LEVEL.about(level)
         return compile_step(call, clang, "compile", objective, clang.flags)
 
     def identity(self, lock_folder: str) -> tuple[str, str]:

@@ -24,6 +24,7 @@ from grace.core.mandate import (
 )
 from grace.core.reasons import Reason
 from grace.core.scratch import scratch_folder
+from grace.routes import profile
 from grace.routes.intent import Intent, digest_of, jobs_of
 from grace.routes.obstacles import obstacle
 from grace.toolchain.model import Toolchain
@@ -42,6 +43,7 @@ _IDLE_PAIR = re.compile(
 )
 _IDLE = re.compile(r"-[WID].+|-w|-v|-pedantic.*|-f(no-)?(color-diag|diagnostics-|message-len).*")
 _FORCED_HEADER = re.compile(r"-include(-pch)?")
+_PROFILE = "-fprofile-instrument-use-path="
 _SIDE_FILES = ("-dependency-file", "-serialize-diagnostic-file", "-opt-record-file")
 
 
@@ -53,12 +55,31 @@ def ask_clang(command: Command, execute: Execute, toolchain: Toolchain) -> Inten
     [job] = front_ends
     settings = list(_settings(job))
     model = next(_values(job, "-mrelocation-model"), "pic")
+    reason = _obstacle(job, command)
+    try:
+        read = None if reason else _profile(job, execute, toolchain)
+    except CommandFailed:  # the user's own compile says what is wrong with the file
+        return Intent(reasons.PROFILING)
+    if read and read.level not in profile.LEVELS:
+        return Intent(reasons.PROFILING)
     return Intent(
-        _obstacle(job, command) or _added_pass(job, settings, execute, toolchain),
+        reason or _added_pass(job, settings, read, execute, toolchain),
         Mandate(_options(job, model)),
         model != "static",
         digest_of(settings),
+        read,
     )
+
+
+def _profile(job: Command, execute: Execute, toolchain: Toolchain) -> profile.Profile | None:
+    if not (paths := [w.removeprefix(_PROFILE) for w in job if w.startswith(_PROFILE)]):
+        return None
+    summary = execute([toolchain.tool("llvm-profdata"), "show", "--", paths[-1]]).text
+    return profile.Profile(paths[-1], _level(job), "Instrumentation level: IR" in summary)
+
+
+def _level(job: Command) -> str:
+    return next((word[1:] for word in job[::-1] if re.fullmatch(r"-O\w*", word)), "O0")
 
 
 def _values(job: Command, option: str) -> Iterator[str]:
@@ -91,10 +112,9 @@ def _obstacle(job: Command, command: Command) -> Reason | None:
         return reasons.NO_OBJECT_FILE
     if {*_SIDE_FILES} & {*job}:
         return reasons.EXTRA_OUTPUT
-    levels = [word[1:] for word in job if re.fullmatch(r"-O\w*", word)] or ["O0"]
-    asked = arguments.level(command)
-    is_overruled = asked in ("Os", "Oz", "O2", "O3") and levels[-1] != asked
-    return reasons.OTHER_LEVEL.about(levels[-1]) if is_overruled else None
+    level, asked = _level(job), arguments.level(command)
+    is_overruled = asked in ("Os", "Oz", "O2", "O3") and level != asked
+    return reasons.OTHER_LEVEL.about(level) if is_overruled else None
 
 
 def _options(job: Command, model: str) -> tuple[str, ...]:
@@ -107,7 +127,11 @@ def _options(job: Command, model: str) -> tuple[str, ...]:
 
 
 def _added_pass(
-    job: Command, settings: list[str], execute: Execute, toolchain: Toolchain
+    job: Command,
+    settings: list[str],
+    read: profile.Profile | None,
+    execute: Execute,
+    toolchain: Toolchain,
 ) -> Reason | None:
     """A pass that no recipe could hold does more than optimise. The answer is kept on disk."""
     question = os.fsencode("\0".join((job[0], toolchain.build, *settings)))
@@ -122,6 +146,7 @@ def _added_pass(
         added = sorted(passes - _optimising_passes(toolchain) - _HARMLESS_PASSES)
         with contextlib.suppress(OSError):
             write_json(memo, added)
+    added = [name for name in added if not (read and name in profile.PASSES)]
     return reasons.ADDED_PASS.about(added[0]) if added else None
 
 

@@ -14,6 +14,7 @@ from grace.core import arguments
 from grace.core.commands import Command, Execute
 from grace.core.mandate import FREE, Mandate
 from grace.core.reasons import Reason
+from grace.routes.profile import Profile
 
 _JOB = re.compile(r'^ ("(?:[^"\\]|\\.)*"(?: "(?:[^"\\]|\\.)*")*)$', re.MULTILINE | re.DOTALL)
 
@@ -22,13 +23,14 @@ class Intent(NamedTuple):
     """With an `obstacle` the step cannot be tuned.
 
     `digest` stands for the settings, in any checkout. A route that was proven under one digest
-    need not be proven under it again.
+    need not be proven under it again. `profile` is the one that the command reads.
     """
 
     obstacle: Reason | None = None
     mandate: Mandate = FREE
     is_position_independent: bool = False
     digest: str = ""
+    profile: Profile | None = None
 
 
 def jobs_of(command: Command, execute: Execute) -> list[Command]:

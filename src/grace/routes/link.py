@@ -11,6 +11,7 @@ import re
 
 from grace.core import arguments, places, reasons
 from grace.core.errors import CommandFailed
+from grace.routes.compile import OBJECTIVES
 from grace.routes.invocation import is_special_file
 from grace.routes.route import Route
 from grace.routes.step import Step
@@ -43,7 +44,7 @@ _OWN_LTO = (
 class LinkRoute(Route):
     """The step's flags are all the words of the link but its output, inputs included."""
 
-    lock_kinds: ClassVar = {"size": "link"}
+    lock_kinds: ClassVar = {"size": "link", "runtime": "link-runtime"}
     is_whole_program = True
     # What `intent` learns.
     _linker_words: tuple[str, ...] = ()
@@ -64,10 +65,15 @@ class LinkRoute(Route):
             return reasons.CONFIGURE_PROBE
         if reason := _objection(clang.flags, image):
             return reason
-        if not call.is_wanted(cls.lock_kinds["size"], image):
+        # A link's level need not be that of its code, so it only says which is the likelier.
+        likelier = OBJECTIVES.get(arguments.level(clang.flags) or "", "size")
+        wanted = (
+            o for o in (likelier, *cls.lock_kinds) if call.is_wanted(cls.lock_kinds[o], image)
+        )
+        if not (objective := next(wanted, None)):
             return reasons.LINK_NOT_LOCKED
         words, side_outputs = clang.without_output, clang.side_outputs
-        return Step("link", image, words, None, call.compiler, image, side_outputs, "size")
+        return Step("link", image, words, None, call.compiler, image, side_outputs, objective)
 
     def identity(self, lock_folder: str) -> tuple[str, str]:
         """An image may be linked in any build folder, from inputs of any name."""

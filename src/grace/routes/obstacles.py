@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from grace.core import reasons
+from grace.core import arguments, reasons
 from grace.core.reasons import Reason
 
+_READS_A_PROFILE = r"-fprofile(-instr)?-use(=.*)?"
 _OBSTACLES = {
     reasons.LTO_COMPILE: r"-flto(=.*)?|-ffat-lto-objects|-fthinlto-index=.*",
     reasons.SANITIZER: r"-fsanitize(-coverage)?=.*",
@@ -30,6 +31,8 @@ def obstacle(flags: Sequence[str]) -> tuple[Reason, str] | None:
     if "-fno-lto" in words:
         last = len(words) - words[::-1].index("-fno-lto")
         words = [w for w in words[:last] if not w.startswith("-flto")] + words[last:]
+    if arguments.level(words) in ("O2", "O3"):
+        words = [word for word in words if not re.fullmatch(_READS_A_PROFILE, word)]
     for reason, pattern in _OBSTACLES.items():
         for word in words:
             if re.fullmatch(pattern, word):

@@ -1,4 +1,7 @@
-"""The route of a compile with -flto. It generates no code, and can leave its passes to the link."""
+"""The route of a compile with -flto, which generates no code.
+
+For size it can leave its passes to the link, and for speed it can read a profile.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import os
 import re
 
 from grace.core import arguments, reasons
-from grace.routes.compile import NO_PASSES, CompileRoute, compile_step
+from grace.routes.compile import NO_PASSES, OBJECTIVES, CompileRoute, compile_step
 
 TYPE_CHECKING = False
 
@@ -24,7 +27,7 @@ _KNOWN_TO_THE_LINK = ("-vectorize-", "-relocation-model=pic")
 
 
 class PrelinkRoute(CompileRoute):
-    lock_kinds: ClassVar = {"size": "prelink"}
+    lock_kinds: ClassVar = {"size": "prelink", "runtime": "prelink-runtime"}
     has_module = False
     when_excluded = reasons.EXCLUDED_LTO
 
@@ -34,9 +37,11 @@ class PrelinkRoute(CompileRoute):
         clang = call.clang
         if not clang or not clang.compiles_only:
             return None
-        if not call.is_wanted(cls.lock_kinds["size"], clang.inputs[0]):
-            return reasons.LTO_COMPILE
-        return compile_step(call, clang, "prelink", "size", (*clang.flags, "-fno-lto"))
+        level = arguments.level(clang.flags) or ""
+        objective = OBJECTIVES[level]
+        if not call.is_wanted(cls.lock_kinds[objective], clang.inputs[0]):
+            return reasons.LTO_COMPILE if objective == "size" else reasons.OTHER_LEVEL.about(level)
+        return compile_step(call, clang, "prelink", objective, (*clang.flags, "-fno-lto"))
 
     def _inquire(self, execute: Execute, *more: str) -> Intent:
         """Only `-fno-lto` shows the passes of a compile as the other routes know them."""

@@ -121,6 +121,21 @@ class Route(abc.ABC):
         """This route, once the target of its module is known."""
         return self
 
+    def with_flags(self, flags: tuple[str, ...]) -> Route:
+        return type(self)(self.step.replace(flags=(*self.step.flags, *flags)), self.toolchain)
+
+    def annotating(self, module: str, output: str, mandate: Mandate) -> tuple[list[Command], str]:
+        """The commands that give the module the counts of its profile, and the file that has them.
+
+        There are none if it has them already, or the step's intent names no profile.
+        """
+        profile = self._intent and self._intent.profile
+        if not profile or not profile.is_for_ir:
+            return [], module
+        from grace.routes.profile import annotating
+
+        return [annotating(self.toolchain, profile, mandate, module, output)], output
+
     def deferring_flags(self, mandate: Mandate) -> tuple[str, ...]:
         """What makes the user's command leave its passes to a later step, if it safely can."""
         return ()
@@ -159,15 +174,16 @@ class Route(abc.ABC):
 
         They may read the file that `decisions` gives.
         """
+        opening, module = self.annotating(module, f"{output}.0.bc", mandate)
         if recipe.needs_library:
-            return self._applying(module, output)
+            return opening + self._applying(module, output)
         runs = mandate.applied_to(recipe.opt_runs(self.toolchain.major, needs_lowering))
         files = [module, *(f"{output}.{n}.bc" for n in range(1, len(runs))), output]
         # The order of uses sways code generation, and the search measured it as bitcode resets it.
         is_text = arguments.suffix(output) == ".ll"
         runs[-1].append("-S" if is_text else "-preserve-bc-uselistorder=false")
         opt = self.toolchain.tool("opt")
-        return [[opt, *flags, files[n], "-o", files[n + 1]] for n, flags in enumerate(runs)]
+        return opening + [[opt, *run, files[n], "-o", files[n + 1]] for n, run in enumerate(runs)]
 
     def decisions(
         self, recipe: Recipe, needs_lowering: bool, output: str, mandate: Mandate

@@ -20,6 +20,7 @@ _STAGES = {
     "append.AppendGreedily": ("append",),
     "genetic.BreedWidely": ("ga",),
     "leaders.BreedLeaders": ("ga", "append"),
+    "hot.RaceHotFunctions": ("functions", "inlining"),
     "inlining.DecideInlining": ("inlining",),
     "options.ChooseOptions": ("options",),
     "tails.ClimbByFunction": ("functions",),

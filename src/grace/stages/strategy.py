@@ -2,8 +2,9 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from grace.core import catalogue, pipeline
 from grace.core.catalogue import Genes
@@ -19,6 +20,16 @@ _LINK_OPTION_SETS = 6
 _SWEEP = ("simplifycfg", "globaldce")
 
 
+class HotSpots(NamedTuple):
+    """The `functions` that do most of the work after the standard sequence, hottest first.
+
+    `callees` has the most called, each with the choice on inlining that the sequence did not make.
+    """
+
+    functions: Sequence[str]
+    callees: Mapping[str, bool]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
     """A motif is a gene, or a short run of them, that a stage may put into a sequence.
@@ -26,7 +37,7 @@ class Strategy:
     `standard` is the sequence closest to the baseline. A search that is not `thorough` is one that
     a build waits for. One that `sizes_parts` has a `PartEvaluator`, may use the `refining` genes
     too, follows the `guide`, and keeps each part within the `conditions`. An `incumbent` is a
-    recipe of an earlier search, from which this one goes on.
+    recipe of an earlier search, from which this one goes on. A profile shows the `hot_spots`.
     """
 
     objective: Objective
@@ -42,6 +53,7 @@ class Strategy:
     conditions: Conditions = PLAIN
     guide: Guide = field(default_factory=Guide)
     incumbent: Recipe | None = None
+    hot_spots: HotSpots | None = None
 
     @functools.cached_property
     def common_motifs(self) -> list[Genes]:
@@ -119,12 +131,12 @@ def shipped_guide(objective: Objective, triple: str, major: int | None) -> Guide
     return shipped.find(objective.coreset_name(triple, major)).guide or Guide()
 
 
-def for_a_link(coreset: Sequence[Genes], standard: Genes) -> list[Genes]:
+def for_a_link(coreset: Sequence[Genes], standard: Genes, lto: Genes) -> list[Genes]:
     """A coreset that was trained on compiles, made fit for a whole program."""
     # These go first: they share all their passes, and leave inlining, and so the frames, as it is.
     sequences = [standard + pipeline.options_of(s, "codegen") for s in coreset[:_LINK_OPTION_SETS]]
     for genes in coreset:
         # No other pipeline makes full use of the whole program, but some code is best with none.
         has_pipeline = any(gene.startswith("default<") for gene in genes)
-        sequences += [genes + catalogue.LTO] if has_pipeline else [genes, genes + catalogue.LTO]
+        sequences += [genes + lto] if has_pipeline else [genes, genes + lto]
     return sequences

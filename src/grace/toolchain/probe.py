@@ -11,9 +11,15 @@ from grace.toolchain.model import Toolchain
 
 @functools.cache
 def usable_genes(
-    toolchain: Toolchain, aim: Aim | None, tier: Tier, whole_program: bool = False
+    toolchain: Toolchain,
+    aim: Aim | None,
+    tier: Tier,
+    whole_program: bool = False,
+    profiled: bool = False,
 ) -> Genes:
-    listed = catalogue.usable(aim, toolchain.major, tier, whole_program=whole_program)
+    listed = catalogue.usable(
+        aim, toolchain.major, tier, whole_program=whole_program, profiled=profiled
+    )
     return _accepted(toolchain, listed) if toolchain.is_unknown else listed
 
 

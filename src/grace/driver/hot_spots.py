@@ -1,0 +1,40 @@
+"""Reads from a unit's profile which of its functions are worth a race of their own."""
+
+from collections.abc import Mapping
+
+from grace.building.coverage import Coverage, coverage_in
+from grace.building.unit import Unit
+from grace.core.catalogue import Genes
+from grace.core.errors import CommandFailed
+from grace.core.recipe import Recipe
+from grace.stages.strategy import HotSpots
+
+# Of the unit's work, or of its calls. A gain in a smaller part would be lost in the noise.
+_LEAST_SHARE = 0.03
+_MOST = 8
+
+
+def hot_spots_of(unit: Unit) -> HotSpots | None:
+    """None where it has no profile."""
+    if not (unit.intent.profile or unit.route.is_whole_program) or unit.intent.obstacle:
+        return None
+
+    def after_running(genes: Genes) -> Coverage:
+        return coverage_in(str(unit.builder.file(Recipe(genes), ".bc")), unit.route.toolchain)
+
+    try:
+        if not (before := after_running(())).total_work:
+            return None
+        after = after_running(unit.standard)
+    except CommandFailed:
+        return None
+    callees = {
+        name: 2 * after.calls.get(name, 0) > before.calls[name] for name in _leading(before.calls)
+    }
+    return HotSpots(_leading(after.work), callees)
+
+
+def _leading(amounts: Mapping[str, int]) -> list[str]:
+    least = max(1, _LEAST_SHARE * sum(amounts.values()))
+    ranking = sorted(amounts, key=lambda name: (-amounts[name], name))
+    return [name for name in ranking[:_MOST] if amounts[name] >= least]

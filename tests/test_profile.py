@@ -1,0 +1,187 @@
+"""Profiles in builds. A workload sleeps by what it finds in the image, so no test is timed."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import run, write_coreset
+
+from grace import routes, tune_project
+from grace.building.coverage import coverage_of
+from grace.core import reasons
+from grace.core.shell import Finished, run_in_turn
+from grace.core.trial import NEVER
+from grace.evaluators.clock import Clock
+from grace.gates import significance
+from grace.routes.profile import reading_flags, writing_flags
+from grace.routes.step import Step
+from grace.toolchain import discovery
+
+# clang inlines `seldom`, unless a profile says that it never runs.
+WORK = """
+int rand(void);
+static int seldom(int x) { return x + rand() * rand() + rand() * rand() - rand() * rand(); }
+static int twice(int x) { return 2 * x; }
+static __attribute__((noinline)) int often(int x) { return x & 1 ? twice(x) : rand() & 1; }
+int (*volatile step)(int) = often;
+int work(int n) {
+  unsigned sum = 0;
+  for (int i = 0; i < n; i++) sum += step(i);
+  return n < 0 ? seldom(n) + seldom(sum) : sum & 1;
+}
+int other(int x) { return x ? rand() : 1; }
+"""
+# Only a child that never writes its counts does the work.
+MAIN = """
+int work(int), fork(void), wait(int *); void _exit(int);
+volatile int turns = 9999;
+int main(void) { if (!fork()) { work(turns); _exit(0); } wait(0); return 0; }
+"""
+MAKEFILE = """app: work.o main.o idle.o
+\t$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
+%.o: %.c
+\t$(CC) $(CFLAGS) -Werror -MD -c "$(CURDIR)/$<" -o $@
+CFLAGS = -O2
+"""
+LIKES_PROFILE = "./app && { grep -q seldom app || sleep 0.02; }"
+SPEED = ("--objective", "runtime", "--coreset", "c.json", "--refine", "none")
+
+
+@pytest.fixture(autouse=True)
+def program():
+    sources = {"work.c": WORK, "main.c": MAIN, "idle.c": "int idle(int x) { return x / 3; }"}
+    for name, text in {**sources, "Makefile": MAKEFILE}.items():
+        Path(name).write_text(text)
+    write_coreset(Path("c.json"), ["default<O3>"])
+
+
+@pytest.fixture
+def tune(monkeypatch):
+    """In one layout and with few runs, which is enough for so large a difference."""
+    monkeypatch.setattr("grace.evaluators.clock._PRECISE", 0.3)
+    monkeypatch.setattr("grace.project.layouts._PADS", ())
+    return functools.partial(tune_project, objective="runtime", coreset="c.json", refine="none")
+
+
+def locked():
+    return {unit["source"]: unit for unit in json.loads(Path("grace.lock").read_text())["units"]}
+
+
+def remake(clang, *words):
+    command = ["make", "-sB", f"CC=grace-cc {clang}", *words]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
+def verdict_on(grace, name):
+    return next(r for r in grace("stats", "--units", "--json").records if r["input"] == name)
+
+
+def test_a_profile_is_taken_locked_and_replayed(clang, grace, monkeypatch, tmp_path):
+    done = grace("project", "--build", 'make CC="$CC"', *SPEED, "--run", LIKES_PROFILE)
+    [profile] = Path().glob("grace-*.profdata")
+    assert locked()["work.c"]["profile"] in profile.name and "profile" not in locked()["idle.c"]
+    assert done.stdout.split("hot function")[1].split()[4] in ("work", "often")
+    assert "4 layouts" in done.stdout and "Code and data" in done.stdout
+    tuned = Path("app").read_bytes()
+    assert b"seldom" in tuned and b"__llvm_profile" not in tuned
+    assert not list(Path().glob("*.profraw"))
+
+    monkeypatch.chdir(shutil.copytree(".", tmp_path / "another checkout"))
+    assert remake(clang) == "" and Path("app").read_bytes() == tuned
+    assert verdict_on(grace, "work.c")["verdict"] == "replayed-for-speed"
+
+    Path("work.c").write_text(WORK.replace("x ? rand() : 1", "x > 5 && rand() ? rand() : 1"))
+    assert remake(clang, "work.o") == "" and b"seldom" in Path("work.o").read_bytes()
+    assert verdict_on(grace, "work.c")["reason"] == "the profile is stale for 1 of 4 functions"
+
+    Path("work.c").write_text(WORK + '__attribute__((section("ram"))) void fast(void) {}')
+    assert "named section" in remake(clang, "work.o")
+    Path("work.c").write_text(WORK + "error")
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        remake(clang, "work.o")
+    assert failure.value.stderr.count("unknown type name") == 1
+
+    Path("work.c").write_text(WORK)
+    run(clang, "-O2", "-c", Path("work.c").absolute(), "-o", "plain.o")
+    for spoil, cause in ((lambda: profile.write_text("?"), "damaged"), (profile.unlink, "missing")):
+        spoil()
+        assert f"the profile {profile.name} is {cause}" in remake(clang, "work.o")
+        assert Path("work.o").read_bytes() == Path("plain.o").read_bytes()
+
+
+def test_a_link_is_searched_on_top_of_the_profile(clang, tune):
+    write_coreset(Path("c.json"), ["default<O3>", "-align-all-functions=6"])
+    flags = ("CFLAGS=-O2 -flto", "LDFLAGS=-fuse-ld=lld")
+    is_aligned = "! nm app | grep -E ' (often|work|seldom|main)$' | grep -qv '[048c]0 '"
+    workload = f"{LIKES_PROFILE}; {is_aligned} || sleep 0.02"
+    build = f"make CC=\"$CC\" '{flags[0]}' {flags[1]}"
+    assert tune(build, run=workload).speed.over_profile.is_significant
+    assert locked()["app"]["recipe"] and locked()["work.c"]["profile"]
+    tuned = Path("app").read_bytes()
+    assert remake(clang, *flags) == "" and Path("app").read_bytes() == tuned
+
+
+@pytest.mark.parametrize("kind", ["-fprofile", "-fprofile-instr"])
+def test_a_builds_own_profile_is_tuned_on(llvm, clang, tune, kind):
+    Path("main.c").write_text("int work(int); int main(void) { work(9999); }")
+    run(clang, "-O2", f"{kind}-generate", *(Path(n).absolute() for n in ("work.c", "main.c")))
+    run("./a.out", env={**os.environ, "LLVM_PROFILE_FILE": "own.raw"})
+    run(llvm.tool("llvm-profdata"), "merge", "own.raw", "-o", "own.profdata")
+    write_coreset(
+        Path("c.json"), ["-inline-threshold=1500", "default<O3>", "-align-all-functions=6"]
+    )
+    flags = f"CFLAGS=-O2 {kind}-use=own.profdata -w"
+    workload = (
+        "./app; ! nm app | grep -E ' (often|work|other)$' | grep -qv '[048c]0 ' || sleep 0.02"
+    )
+    project = tune(f"make CC=\"$CC\" '{flags}'", run=workload)
+    assert project.speed.hot_functions and not list(Path().glob("grace-*.profdata"))
+    assert locked()["work.c"]["recipe"] and b".text.unlikely" in Path("work.o").read_bytes()
+    tuned = Path("app").read_bytes()
+    assert remake(clang, flags) == "" and Path("app").read_bytes() == tuned
+
+
+def test_a_profile_that_fails_the_tests_is_left_out(tune, caplog):
+    tune('make CC="$CC"', run=LIKES_PROFILE, check="! grep -q seldom app")
+    assert "without the profile: with it, the build fails --check" in caplog.text
+    assert b"seldom" not in Path("app").read_bytes() and not list(Path().glob("*.profdata"))
+
+
+@pytest.mark.parametrize("release", ["14", "18", "22"])
+def test_opt_reads_a_profile_as_clang_does(release):
+    toolchain = discovery.select(release)
+    clang = toolchain.tool("clang")
+    Path("main.c").write_text("int work(int); int main(void) { work(1000); }")
+    run(clang, "-O3", *writing_flags("raw")[0], "work.c", "main.c")
+    run("./a.out")
+    run(toolchain.tool("llvm-profdata"), "merge", "raw", "-o", "p.profdata")
+    step = Step("compile", "work.c", ("-O3", *reading_flags("p.profdata")))
+    coverage = coverage_of(routes.of_step(step, toolchain))
+    assert (coverage.functions, coverage.unknown) == (4, 0)
+    assert coverage.calls == {"work": 1, "often": 1000, "seldom": 0, "other": 0}
+    assert coverage.work["often"] > 3000
+
+
+def test_a_hot_callee_is_inlined_where_that_is_faster(tune):
+    calls = " + ".join(f"rand() % {n}" for n in range(3, 60))
+    callee = f"int rand(void); static int callee(void) {{ return {calls}; }}"
+    main = "int main(int n) { int i = 99; while (i--) n += callee() * callee(); return !n; }"
+    Path("hot.c").write_text(callee + main.replace("int n", "int n, char **v"))
+    workload = "./app; ! nm app | grep -q callee || sleep 0.02"
+    tune("$CC -O2 -c hot.c && $CC hot.o -o app", run=workload, refine="inlining")
+    assert locked()["hot.c"]["recipe"]["inlining"] == {"callee": True}
+
+
+def test_a_gain_on_one_workload_may_not_slow_another():
+    def workloads(*seconds):
+        return lambda limit: run_in_turn("ab", lambda name: Finished(0, seconds[name == "b"], ""))
+
+    clock = Clock(workloads(4, 1), output_varies=False)
+    speedup, objection = significance.judge_workload(clock, workloads(2, 1), NEVER)
+    assert not objection and [one.ratio for one in speedup.workloads] == [2, 1]
+    speedup, objection = significance.judge_workload(clock, workloads(2, 1.1), NEVER)
+    assert speedup.is_significant and objection == reasons.SLOWS_A_WORKLOAD
