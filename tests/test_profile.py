@@ -131,9 +131,8 @@ def test_a_builds_own_profile_is_tuned_on(llvm, clang, tune, kind):
     run(clang, "-O2", f"{kind}-generate", *(Path(n).absolute() for n in ("work.c", "main.c")))
     run("./a.out", env={**os.environ, "LLVM_PROFILE_FILE": "own.raw"})
     run(llvm.tool("llvm-profdata"), "merge", "own.raw", "-o", "own.profdata")
-    write_coreset(
-        Path("c.json"), ["-inline-threshold=1500", "default<O3>", "-align-all-functions=6"]
-    )
+    # LLVM refuses to run two pipelines on a profile.
+    write_coreset(Path("c.json"), ["default<O2>", "default<O3>", "-align-all-functions=6"])
     flags = f"CFLAGS=-O2 {kind}-use=own.profdata -w"
     workload = (
         "./app; ! nm app | grep -E ' (often|work|other)$' | grep -qv '[048c]0 ' || sleep 0.02"

@@ -265,6 +265,11 @@ class Unit:
             bounds = self.reference.bounds
             yield from bounds.breaches(self._outline(recipe, bounds.named, stop))
 
+    @property
+    def may_be_profiled(self) -> bool:
+        """A link's module holds whatever counts its compiles have read."""
+        return bool(self.intent.profile) or self.route.is_whole_program
+
     def borrowed_symbols(self, recipe: Recipe) -> Names:
         """Those that it needs, and the baseline does not."""
         if not self.reference or self.route.is_whole_program:

@@ -56,7 +56,8 @@ class _Service:
         path, listing = self._look_up(route, target)
         self._locks, self._listing = [path], listing
         if self._takes_offer(route, listing):
-            return Verdict(reasons.BUILT_FOR_TIMING)
+            is_tuned = listing.entry and listing.entry.is_tuned
+            return Verdict(reasons.BUILT_FOR_TIMING if is_tuned else reasons.LOCKED_UNTUNED)
         if listing.entry and listing.entry.profile:
             from grace.cc.profiled import under_profile
 

@@ -156,9 +156,8 @@ def _print_hot_code(speed: "Speed", records: list[Tuned], llvm: str | None) -> N
         names = demangled([function.name for function in hot], llvm)
         shares = [(names[f.name], f.input, f"{f.share:.1%}") for f in hot]
         terminal.print_table(("hot function", "in", "of the work"), shares, left=2)
-        print()
-    rows = [(r.input, _built_with(r), r.evaluations) for r in records if r.evaluations]
-    if rows:
+    if rows := [(r.input, _built_with(r), r.evaluations) for r in records if r.evaluations]:
+        print(end="\n" * bool(hot))
         terminal.print_table(("hot unit", "built with", "candidates"), rows, left=2)
 
 
@@ -170,9 +169,11 @@ def _built_with(record: Tuned) -> str:
 def _speed_lines(speed: "Speed", records: list[Tuned]) -> Iterator[str]:
     if speed.objection:
         reason = reasons.TABLE[speed.objection]
-        if reason != reasons.NOT_PROVEN:
-            yield f"\nThe best build {reason.label.replace('{}', '…')}. {reason.advice}"
         yield "\nNothing made --run significantly faster, so the build stays as it is."
+        if speed.unproven:
+            yield f"The best build ran at {lines.speed(speed.unproven)}"
+        if speed.unproven or reason != reasons.NOT_PROVEN:
+            yield f"It {reason.label.replace('{}', '…')}. {reason.advice}"
         return
     if speed.over_profile:
         yield f"--run: {lines.speed(speed.over_profile, 'the speed of the profile alone')}"

@@ -75,6 +75,11 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     def with_genes(self, genes: Iterable[str]) -> "Recipe":
         return msgspec.structs.replace(self, genes=catalogue.normal(genes))
 
+    def with_one_pipeline(self) -> "Recipe":
+        """Of LLVM's standard pipelines, only the last is left."""
+        places = [n for n, gene in enumerate(self.genes) if gene.startswith(("default<", "lto<"))]
+        return self.with_genes(gene for n, gene in enumerate(self.genes) if n not in places[:-1])
+
     def with_inlining(self, inlining: Mapping[str, bool]) -> "Recipe":
         return msgspec.structs.replace(self, inlining=dict(sorted(inlining.items())))
 

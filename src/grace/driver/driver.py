@@ -106,7 +106,9 @@ class Driver:
             threads=self._threads,
             trial_seconds=self._trial_seconds,
         )
-        return RacingLedger(evaluator.until, self._unit.program), testbed.clock.nanoseconds
+        unit = self._unit
+        ledger = RacingLedger(evaluator.until, unit.program, may_be_profiled=unit.may_be_profiled)
+        return ledger, testbed.clock.nanoseconds
 
     def _code(self, recipe: Recipe | None, stop: Stop) -> str:
         data = self._unit.builder.file(recipe, ".o", stop).read_bytes()

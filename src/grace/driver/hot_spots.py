@@ -16,7 +16,7 @@ _MOST = 8
 
 def hot_spots_of(unit: Unit) -> HotSpots | None:
     """None where it has no profile."""
-    if not (unit.intent.profile or unit.route.is_whole_program) or unit.intent.obstacle:
+    if not unit.may_be_profiled or unit.intent.obstacle:
         return None
 
     def after_running(genes: Genes) -> Coverage:

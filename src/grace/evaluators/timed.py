@@ -4,6 +4,7 @@ Building and timing never overlap. A cost from here is not yet a result: the fas
 timings is partly luck, so a gate confirms the winner on fresh runs.
 """
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,8 @@ from grace.evaluators.clock import Clock, Misbehaved, Workload
 _LEADERS = 3
 # Of the time left, the most that building one batch may take, so that it can still be raced.
 _BUILDING_SHARE = 0.6
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +74,8 @@ class TimedEvaluator:
             limit = time.monotonic() + self.trial_seconds
             try:
                 return self.build(recipe, Stop(min(limit, stop.deadline)))
-            except CommandFailed:
+            except CommandFailed as error:
+                log.debug("%s: cannot be built: %s", recipe, error)
                 return Skipped() if stop.reached() else Disqualified(reasons.CANNOT_BE_BUILT)
 
         with ThreadPoolExecutor(self.threads) as threads:

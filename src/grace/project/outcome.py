@@ -28,7 +28,7 @@ class Speed(msgspec.Struct, frozen=True):
 
     `over_profile` compares the build with one that has the profile alone, if it has more. `flash`
     is the code and data of its linked files, before and after. `objection` is the id of the reason
-    why nothing was kept.
+    why nothing was kept, and `unproven` what the best build then measured.
     """
 
     over_profile: Speedup | None
@@ -36,6 +36,7 @@ class Speed(msgspec.Struct, frozen=True):
     hot_functions: list[HotFunction]
     layouts: int
     objection: str | None
+    unproven: Speedup | None
 
 
 class Project(msgspec.Struct, frozen=True):

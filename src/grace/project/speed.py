@@ -76,6 +76,7 @@ class _SpeedCampaign:
             hot_functions=found.hot_functions,
             layouts=len(self._layouts),
             objection=proof.objection.id if proof.objection else None,
+            unproven=proof.speedup if proof.objection else None,
         )
         is_profiled = any(entry.profile for entry in entries)
         speedup = None if proof.objection else proof.speedup
@@ -112,7 +113,8 @@ class _SpeedCampaign:
                     build.offer(unit.key, found.entries[unit.key], unit.output)
                 self._timing.snapshots.restore()
                 self._profile_alone = self._layouts.take()
-                if (speedup := self._duel(alone)) and speedup.ratio >= 1 / _LEAD:
+                # It seldom harms, and a duel is too short to see a gain of a few percent.
+                if (speedup := self._duel(alone)) and speedup.high >= 1:
                     standings.kept, self._keeps_profile = dict(found.entries), True
                     self._clock.baseline = alone.workload()
                 return

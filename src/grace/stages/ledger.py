@@ -190,7 +190,26 @@ class Ledger:
 
 
 class RacingLedger(Ledger):
-    """For timings, which compare only within a batch: the leaders run again in each."""
+    """For timings, which compare only within a batch: the leaders run again in each.
+
+    Where the module `may_be_profiled`, a recipe keeps only its last whole pipeline. Each adds the
+    profile's call graph to the module, and LLVM refuses a module with two.
+    """
+
+    def __init__(
+        self,
+        evaluator_until: Callable[[Stop], Evaluator],
+        program: Program,
+        *,
+        may_be_profiled: bool = False,
+    ) -> None:
+        super().__init__(evaluator_until, program)
+        self._may_be_profiled = may_be_profiled
+
+    def measure(self, recipes: Iterable[Recipe]) -> None:
+        if self._may_be_profiled:
+            recipes = dict.fromkeys(recipe.with_one_pipeline() for recipe in recipes)
+        super().measure(recipes)
 
     @property
     def stopped(self) -> bool:
