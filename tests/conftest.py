@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from firmware import Firmware
 from hypothesis import settings
-from support import EXAMPLE, ROOT, front_end, write_coreset
+from support import EXAMPLE, ROOT, front_end, thorough, write_coreset
 
 from grace import config
 from grace.core.trial import Source
@@ -36,7 +36,7 @@ def llvm():
     return discovery.select("18")
 
 
-@pytest.fixture(scope="session", params=[18, 19, 22])
+@pytest.fixture(scope="session", params=[18, thorough(19), 22])
 def each_llvm(request):
     return discovery.select(str(request.param))
 

@@ -6,6 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from grace import routes
 from grace.cc import wanted
 from grace.routes.invocation import Invocation
@@ -49,6 +51,11 @@ def output_of(toolchain, *inputs):
 def recognised(words):
     """The step that the launcher sees in a command, or its reason to pass it through."""
     return routes.recognise(Invocation(words, wanted.is_wanted))
+
+
+def thorough(*values):
+    """A case that CI leaves out, since another covers most of what it does."""
+    return pytest.param(*values, marks=pytest.mark.thorough)
 
 
 def write_coreset(path, *sequences):

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import BALLAST, CASES, ROOT, output_of, run
+from support import BALLAST, CASES, ROOT, output_of, run, thorough
 
 import grace
 from grace.core import catalogue
@@ -21,7 +21,7 @@ RUNNABLE = [
 ]
 
 
-@pytest.mark.parametrize("objective", ["size", "instcount"])
+@pytest.mark.parametrize("objective", ["size", thorough("instcount")])
 def test_the_hazard_cases(each_llvm, objective):
     sources = [CASES / name for name in RUNNABLE]
     records = grace.tune(
@@ -48,7 +48,7 @@ def test_a_coroutine_is_lowered(each_llvm):
     assert "_Z2gov" in run(each_llvm.tool("llvm-nm"), "a.o")
 
 
-@pytest.mark.parametrize("objective", ["size", "instcount"])
+@pytest.mark.parametrize("objective", ["size", thorough("instcount")])
 def test_the_twelve_chstone_programs(llvm, suites, objective):
     folder = suites / "llvm18" / "chstone-v0"
     records = grace.tune(folder, "out", objective=objective, top=6, refine="none")

@@ -88,6 +88,7 @@ def test_a_killed_run_resumes(grace, small_suites):
     assert [r | {"seconds": 0} for r in resumed] == [r | {"seconds": 0} for r in fresh]
 
 
+@pytest.mark.thorough
 def test_a_learned_method_trains_and_runs(grace, small_suites):
     assert "needs a model" in grace("bench", "suites", "--methods", "autophase", status=2).stderr
     grace(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from firmware import locked
-from support import EXAMPLE, run, size_of
+from support import EXAMPLE, run, size_of, thorough
 
 from grace.toolchain import discovery
 
@@ -90,7 +90,7 @@ def test_ccache_serves_the_front_end(llvm, clang, grace, strictly, monkeypatch, 
     ("line", "build"),
     [
         ("const char at[] = __TIME__;", "sleep 1; $CC -Oz -c console.c"),
-        ("const char on[] = __DATE__;", "SOURCE_DATE_EPOCH=86400 $CC -Oz -c console.c"),
+        thorough("const char on[] = __DATE__;", "SOURCE_DATE_EPOCH=86400 $CC -Oz -c console.c"),
         ("long long stamp = NOW;", "$CC -Oz -DNOW=$(date +%s%N) -c console.c"),
         ("#include <found.h>", "CPATH=headers $CC -Oz -c console.c"),
     ],
@@ -106,7 +106,7 @@ def test_a_unit_that_follows_the_clock_or_the_environment_is_tuned(llvm, grace, 
     assert (b"Jan  2 1970" in Path("console.o").read_bytes()) == ("EPOCH" in build)
 
 
-@pytest.mark.parametrize("lto", ["", "-flto"])
+@pytest.mark.parametrize("lto", [thorough(""), "-flto"])
 def test_a_shared_library_keeps_its_versions(llvm, grace, strictly, lto):
     Path("versions.c").write_text(
         "int main(void); int old(void) { return 1; } int new(void) { return main(); }\n"

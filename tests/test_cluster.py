@@ -11,7 +11,17 @@ from support import EXAMPLE, front_end, wait_for
 
 import grace as library
 
-TUNE = ("in", "--objective", "instcount", "--refine", "all", "--no-cache", "--json")
+TUNE = (
+    "in",
+    "--objective",
+    "instcount",
+    "--refine",
+    "append",
+    "--top",
+    "40",
+    "--no-cache",
+    "--json",
+)
 
 
 class Dask:
@@ -94,6 +104,7 @@ def test_tuning_survives_a_killed_worker_and_refuses_a_foreign_one(
     assert foreign.children() == []
 
 
+@pytest.mark.thorough
 def test_training_gives_the_same_coreset(dask, inputs):
     library.slice_corpus(
         Path("in"), Path("slices"), min_instructions=20, max_instructions=60, per_package=4
@@ -113,6 +124,7 @@ def test_a_cluster_with_only_another_llvm_is_refused(dask, grace, inputs):
     )
 
 
+@pytest.mark.thorough
 def test_bench_gives_the_same_records_on_a_cluster(llvm, grace, dask):
     dask.add_worker()
     Path("suites/one").mkdir(parents=True)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import CASES, run, verdicts
+from support import CASES, run, thorough, verdicts
 
 from grace import config
 from grace.core.errors import UsageError
@@ -104,7 +104,9 @@ def test_tune_leaves_it_too(grace):
     assert done.records[0]["reason"] == "excluded" and "`exclude`" in done.stderr
 
 
-@pytest.mark.parametrize("inputs", ["src/crypto/aes.o", "-Wl,-u,ballast_mix libaes.a", str(SOURCE)])
+@pytest.mark.parametrize(
+    "inputs", [thorough("src/crypto/aes.o"), "-Wl,-u,ballast_mix libaes.a", thorough(str(SOURCE))]
+)
 def test_a_locked_link_is_not_replayed_once_it_holds_excluded_code(llvm, clang, grace, inputs):
     run(clang, "-Oz", "-flto", "-c", "aes.c", cwd=SOURCE.parent)  # the launcher never sees it
     run(llvm.tool("llvm-ar"), "rc", "libaes.a", "src/crypto/aes.o")

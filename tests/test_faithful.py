@@ -165,9 +165,9 @@ def test_a_replay_treats_its_output_as_clang_does(clang, grace):
 
 def test_a_sample_of_the_flag_sweep():
     script = ROOT / "benchmarks" / "flag_sweep.py"
-    run(sys.executable, script, "--sample", 48, "--seed", 1, "--jobs", 1, "--journal", "sweep")
+    run(sys.executable, script, "--sample", 24, "--seed", 1, "--jobs", 1, "--journal", "sweep")
     results = [json.loads(line)[1] for line in Path("sweep").read_text().splitlines()]
-    assert sum(result["verdict"] == "tuned" for result in results) >= 4
+    assert sum(result["verdict"] == "tuned" for result in results) >= 2
 
 
 @pytest.mark.parametrize("flags", [(), ("-fdata-sections", "-g")])

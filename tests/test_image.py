@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import EXAMPLE, ROOT, recognised, run, size_of
+from support import EXAMPLE, ROOT, recognised, run, size_of, thorough
 
 from grace.core import stack
 from grace.project.project import tune_project
@@ -27,7 +27,7 @@ def locked():
 
 
 @pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="needs qemu-system-arm")
-@pytest.mark.parametrize("lto", ["", "-flto"])
+@pytest.mark.parametrize("lto", [thorough(""), "-flto"])
 def test_the_firmware_shrinks_and_passes_its_self_test(llvm, tools_on_path, grace, lto):
     shutil.copytree(ROOT / "examples" / "firmware", ".", dirs_exist_ok=True)
     make = f'make -j2 CC="$CC" LTO={lto}'
@@ -194,7 +194,7 @@ def test_bare_metal(triple, expected):
     assert stack.is_bare_metal(triple) == expected
 
 
-@pytest.mark.parametrize("command", ["tune", "project"])
+@pytest.mark.parametrize("command", ["tune", thorough("project")])
 def test_slowdown_is_reported_and_bounded(clang, grace, small_coreset, command):
     """The workload sleeps whenever it is given anything but the untuned program."""
     shutil.copy(EXAMPLE, "console.c")

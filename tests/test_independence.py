@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import front_end, run
+from support import front_end, run, thorough
 
 # Two releases of LLVM cannot share a process, and a fork of this one has run no trial yet.
 SCRIPT = """
@@ -47,7 +47,9 @@ void table(int k) {
 """
 
 
-@pytest.mark.parametrize("target", [(), ("--target=thumbv7em-none-eabi", "-mcpu=cortex-m4")])
+@pytest.mark.parametrize(
+    "target", [thorough(()), ("--target=thumbv7em-none-eabi", "-mcpu=cortex-m4")]
+)
 def test_no_option_outlasts_its_trial_or_comes_too_late(llvm, target):
     Path("a.c").write_text(SOURCE)
     front_end(llvm, "a.c", Path("a.bc"), "-O2", *target)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import CASES, run, write_coreset
+from support import CASES, run, thorough, write_coreset
 
 from grace import tune_project
 from grace.project.images import Images
@@ -34,6 +34,7 @@ def project(grace, link):
     return build, grace("project", "--build", build, "--artifact", "app", "--json")
 
 
+@pytest.mark.thorough
 def test_a_compile_keeps_the_passes_that_leave_a_member_out(llvm, clang, grace, monkeypatch):
     library(llvm, "debug", "void trace(void) {} int mode(void) { return 1; }")
     Path("main.c").write_text(
@@ -44,7 +45,7 @@ def test_a_compile_keeps_the_passes_that_leave_a_member_out(llvm, clang, grace, 
     Path("debug.h").write_text("#define TRACE")
     build, done = project(grace, "main.o kept.o libdebug.a")
     assert not done.records[0]["fell_back"]
-    assert Path("grace.lock").read_text().count('"prelink"') == 2
+    assert Path("grace.lock").read_text().count('"recipe"') == 3
     Path("debug.h").write_text("#define TRACE trace()")  # the lock file knows only main.c's digest
     run("sh", "-c", build.replace("$CC", f"grace-cc {clang}"))
     assert run("./app") == "release\n"
@@ -126,7 +127,7 @@ def test_each_rule(llvm, clang, inputs, by_reports, by_image):
     assert next((b.reason.id for b in images.breaches()), None) == by_image
 
 
-@pytest.mark.parametrize(("worst_start", "deferred"), [(2, 2), (0.5, 0)])
+@pytest.mark.parametrize(("worst_start", "deferred"), [thorough(2, 2), (0.5, 0)])
 def test_the_compiles_keep_their_passes_where_the_link_would_start_worse(
     monkeypatch, worst_start, deferred
 ):

@@ -46,6 +46,7 @@ def test_passes_in_process_count_as_opt_does(engine, load):
     assert len({outcome.cost for outcome in by_opt}) > 10
 
 
+@pytest.mark.thorough
 def test_training_that_counts_debug_calls_learns_to_strip_them(grace):
     units = [
         {"directory": str(path.parent), "file": path.name, "arguments": ["cc", "-c", path.name]}
@@ -100,6 +101,7 @@ def test_opt_runs_every_gene_and_a_coreset_of_a_later_release(engine):
     assert {type(outcome) for outcome in outcomes} == {Measured}
 
 
+@pytest.mark.thorough
 def test_the_published_coreset_gives_the_published_counts(grace, suites):
     grace("coreset", "import", suites / "published_coreset.txt", "-o", "published.json")
     with (suites / "published_coreset_llvm10.csv").open() as file:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from firmware import locked
-from support import EXAMPLE, run, size_of
+from support import EXAMPLE, run, size_of, thorough
 
 from grace import lock
 from grace.cc import stats
@@ -34,7 +34,7 @@ def test_flags_that_change_with_each_build_keep_the_gain(firmware, monkeypatch, 
     assert firmware.verdicts()["app.elf" if lto else "app.c"] in ("other-flags", "edited-source")
 
 
-@pytest.mark.parametrize("boards", ["-DBOARD_A,-DBOARD_B", "-flto -Ia,-flto -Ib"])
+@pytest.mark.parametrize("boards", ["-DBOARD_A,-DBOARD_B", thorough("-flto -Ia,-flto -Ib")])
 def test_boards_share_a_file_until_it_is_pruned(firmware, monkeypatch, boards):
     for name, text in (("a", ""), ("b", "#define BOARD_B")):
         Path(name).mkdir()

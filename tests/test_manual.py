@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, run
+from support import ROOT, run, thorough
 
 from grace import config
 from grace.cli import app, overview
@@ -38,7 +38,7 @@ def test_every_command_in_the_docs_parses_and_every_link_holds(page):
     [
         ("README.md", "scripts/grace tune", "console.o"),
         ("docs/firmware.md", "cd examples/firmware", "examples/firmware/grace.lock"),
-        ("docs/speed.md", "cd benchmarks/kernels", "benchmarks/kernels/bicg.o"),
+        thorough("docs/speed.md", "cd benchmarks/kernels", "benchmarks/kernels/bicg.o"),
     ],
 )
 def test_a_guides_commands_run(llvm, monkeypatch, page, start, result):

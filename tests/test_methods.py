@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import msgspec
 import pytest
+from support import thorough
 
 from grace.bench import registry
 from grace.bench.method import Lessons, Problem, TalliedEvaluator, Tally
@@ -73,7 +74,7 @@ def chance(encoding):
     return statistics.fmean(best_cost("rio", encoding, None, seed) for seed in range(20))
 
 
-@pytest.mark.parametrize("encoding", ["mask", "ordered"])
+@pytest.mark.parametrize("encoding", [thorough("mask"), "ordered"])
 @pytest.mark.parametrize("name", ["ga", "tpe", "opentuner", "boca", "comptuner"])
 def test_a_searcher_beats_random_search(name, encoding):
     costs = [

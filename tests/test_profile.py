@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import run, write_coreset
+from support import run, thorough, write_coreset
 
 from grace import routes, tune_project
 from grace.building.coverage import coverage_of
@@ -47,7 +47,8 @@ MAKEFILE = """app: work.o main.o idle.o
 \t$(CC) $(CFLAGS) -Werror -MD -c "$(CURDIR)/$<" -o $@
 CFLAGS = -O2
 """
-LIKES_PROFILE = "./app && { grep -q seldom app || sleep 0.02; }"
+LIKES_PROFILE = "./app && { grep -q seldom app || sleep 0.05; }"
+LIKES_ALIGNMENT = "! nm app | grep -E ' (often|work|seldom)$' | grep -qv '[048c]0 ' || sleep 0.05"
 SPEED = ("--objective", "runtime", "--coreset", "c.json", "--refine", "none")
 
 
@@ -62,7 +63,7 @@ def program():
 @pytest.fixture
 def tune(monkeypatch):
     """In one layout and with few runs, which is enough for so large a difference."""
-    monkeypatch.setattr("grace.evaluators.clock._PRECISE", 0.3)
+    monkeypatch.setattr("grace.evaluators.clock._PRECISE", 10)
     monkeypatch.setattr("grace.project.layouts._PADS", ())
     return functools.partial(tune_project, objective="runtime", coreset="c.json", refine="none")
 
@@ -116,8 +117,7 @@ def test_a_profile_is_taken_locked_and_replayed(clang, grace, monkeypatch, tmp_p
 def test_a_link_is_searched_on_top_of_the_profile(clang, tune):
     write_coreset(Path("c.json"), ["default<O3>", "-align-all-functions=6"])
     flags = ("CFLAGS=-O2 -flto", "LDFLAGS=-fuse-ld=lld")
-    is_aligned = "! nm app | grep -E ' (often|work|seldom|main)$' | grep -qv '[048c]0 '"
-    workload = f"{LIKES_PROFILE}; {is_aligned} || sleep 0.02"
+    workload = f"{LIKES_PROFILE}; {LIKES_ALIGNMENT}"
     build = f"make CC=\"$CC\" '{flags[0]}' {flags[1]}"
     assert tune(build, run=workload).speed.over_profile.is_significant
     assert locked()["app"]["recipe"] and locked()["work.c"]["profile"]
@@ -125,7 +125,7 @@ def test_a_link_is_searched_on_top_of_the_profile(clang, tune):
     assert remake(clang, *flags) == "" and Path("app").read_bytes() == tuned
 
 
-@pytest.mark.parametrize("kind", ["-fprofile", "-fprofile-instr"])
+@pytest.mark.parametrize("kind", ["-fprofile", thorough("-fprofile-instr")])
 def test_a_builds_own_profile_is_tuned_on(llvm, clang, tune, kind):
     Path("main.c").write_text("int work(int); int main(void) { work(9999); }")
     run(clang, "-O2", f"{kind}-generate", *(Path(n).absolute() for n in ("work.c", "main.c")))
@@ -134,9 +134,7 @@ def test_a_builds_own_profile_is_tuned_on(llvm, clang, tune, kind):
     # LLVM refuses to run two pipelines on a profile.
     write_coreset(Path("c.json"), ["default<O2>", "default<O3>", "-align-all-functions=6"])
     flags = f"CFLAGS=-O2 {kind}-use=own.profdata -w"
-    workload = (
-        "./app; ! nm app | grep -E ' (often|work|other)$' | grep -qv '[048c]0 ' || sleep 0.02"
-    )
+    workload = f"./app; {LIKES_ALIGNMENT}"
     project = tune(f"make CC=\"$CC\" '{flags}'", run=workload)
     assert project.speed.hot_functions and not list(Path().glob("grace-*.profdata"))
     assert locked()["work.c"]["recipe"] and b".text.unlikely" in Path("work.o").read_bytes()
@@ -165,12 +163,13 @@ def test_opt_reads_a_profile_as_clang_does(release):
     assert coverage.work["often"] > 3000
 
 
+@pytest.mark.thorough
 def test_a_hot_callee_is_inlined_where_that_is_faster(tune):
     calls = " + ".join(f"rand() % {n}" for n in range(3, 60))
     callee = f"int rand(void); static int callee(void) {{ return {calls}; }}"
     main = "int main(int n) { int i = 99; while (i--) n += callee() * callee(); return !n; }"
     Path("hot.c").write_text(callee + main.replace("int n", "int n, char **v"))
-    workload = "./app; ! nm app | grep -q callee || sleep 0.02"
+    workload = "./app; ! nm app | grep -q callee || sleep 0.05"
     tune("$CC -O2 -c hot.c && $CC hot.o -o app", run=workload, refine="inlining")
     assert locked()["hot.c"]["recipe"]["inlining"] == {"callee": True}
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import EXAMPLE, ROOT, output_of, run, size_of
+from support import EXAMPLE, ROOT, output_of, run, size_of, thorough
 
 import grace
 from grace.core import catalogue
@@ -22,7 +22,7 @@ from grace.toolchain.probe import usable_genes
 SMALL = ROOT / "benchmarks" / "kernels" / "search.c"
 
 
-@pytest.fixture(scope="module", params=TUNING_MAJORS)
+@pytest.fixture(scope="module", params=[m if m in (14, 22) else thorough(m) for m in TUNING_MAJORS])
 def release(request):
     try:
         return discovery.select(str(request.param), download=False)

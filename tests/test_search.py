@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
+from support import thorough
 
 from grace import objectives
 from grace.core import catalogue
@@ -136,7 +137,7 @@ def test_clusters_follow_the_response_where_raw_features_do_not():
     assert spread([c.members for c in learnt]) < 0.7 * spread([raw == n for n in range(8)])
 
 
-@pytest.mark.parametrize("method", [{}, {"polish": True}, {"additions": frozenset()}])
+@pytest.mark.parametrize("method", [{}, thorough({"polish": True}), {"additions": frozenset()}])
 def test_training_solves_every_planted_kind_whatever_the_threads(method):
     kinds = ["sroa gvn", "dce dse", "sink adce"]
     board = lambda: board_of(*(f"{kind} {n}" for kind in kinds for n in range(8)))  # noqa: E731

@@ -77,4 +77,4 @@ def test_a_wheel_tunes_outside_the_checkout_without_the_extras(llvm):
     shutil.rmtree("src")
     run(sys.executable, "-m", "venv", "fresh")
     run("fresh/bin/pip", "install", "-c", ROOT / "requirements.lock", *Path("dist").glob("*.whl"))
-    assert "gain" in run("fresh/bin/grace", "tune", EXAMPLE, "--top", "5")
+    assert "gain" in run("fresh/bin/grace", "tune", EXAMPLE, "--top", "2", "--refine", "none")

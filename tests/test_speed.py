@@ -128,6 +128,7 @@ def test_a_workload_that_cannot_be_timed_says_why(grace, marked, words, status, 
     assert cause in grace("tune", "work.c", *marked, *words, status=status).stderr
 
 
+@pytest.mark.thorough
 def test_with_no_profile_a_project_probes_for_its_hot_unit(clang, grace, marked):
     """The hot unit is slow with no passes at all, and fast with only mem2reg."""
     Path("cold.c").write_text("int work(int); int main(void) { return work(-1); }")

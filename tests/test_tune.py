@@ -15,6 +15,7 @@ from support import (
     output_of,
     run,
     size_of,
+    thorough,
     wait_for,
     write_coreset,
 )
@@ -37,7 +38,8 @@ def replayed(record):
 
 
 def test_the_example_beats_clang_with_the_shipped_coreset(each_llvm, grace):
-    [record] = grace("tune", EXAMPLE, "-o", "a.o", "--llvm", each_llvm.major, "--json").records
+    words = ("--llvm", each_llvm.major, *("--refine", "none") * (each_llvm.major != 18))
+    [record] = grace("tune", EXAMPLE, "-o", "a.o", *words, "--json").records
     run(each_llvm.tool("clang"), "-Oz", "-c", EXAMPLE, "-o", "plain.o")
     assert list(record) == KEYS.split()
     assert record["baseline"] == size_of(each_llvm, "plain.o")
@@ -66,7 +68,7 @@ def test_stock_opt_gives_the_reported_count(llvm, grace, small_coreset, refine):
     assert (record["evaluations"] == 4) == (refine == "none")
 
 
-@pytest.mark.parametrize("objective", ["size", "instcount"])
+@pytest.mark.parametrize("objective", [thorough("size"), "instcount"])
 def test_the_per_function_choice_gains_and_replays(each_llvm, grace, objective):
     options = ("--objective", objective, "--llvm", each_llvm.major, "--top", "2", "--json")
     [whole] = grace("tune", EXAMPLE, "--refine", "none", *options).records
@@ -80,6 +82,7 @@ def test_the_per_function_choice_gains_and_replays(each_llvm, grace, objective):
     assert "optnone" not in restored and "noinline" not in restored
 
 
+@pytest.mark.thorough
 def test_jobs_and_the_cache_do_not_change_a_result(small_coreset):
     def result(**options):
         [record] = library.tune(EXAMPLE, refine="all", objective="instcount", **options)
