@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from support import EXAMPLE, ROOT, count_after, run
 
-from grace.corpus.manifest import read_manifest
+from grace.corpus.fetch import fetch
+from grace.corpus.manifest import Package, read_manifest
 
 
 def package(name, files, **fields):
@@ -25,6 +26,18 @@ def package(name, files, **fields):
         "globs": ["*.c"],
         **fields,
     }
+
+
+def test_two_runs_may_unpack_a_package_at_once(monkeypatch, tmp_path):
+    def extract_after_a_rival(*arguments, **options):
+        monkeypatch.setattr(tarfile.TarFile, "extractall", extract)
+        fetch(wanted, Path())
+        extract(*arguments, **options)
+
+    monkeypatch.setenv("GRACE_DATA_DIR", str(tmp_path / "data"))
+    wanted, extract = Package(**package("one", {"a.c": "int a;"})), tarfile.TarFile.extractall
+    monkeypatch.setattr(tarfile.TarFile, "extractall", extract_after_a_rival)
+    assert (fetch(wanted, Path()) / "a.c").read_text() == "int a;"
 
 
 @pytest.fixture

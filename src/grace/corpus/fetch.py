@@ -87,6 +87,10 @@ def _unpack(archive: Path, folder: Path) -> Path:
             partial.mkdir()
             with tarfile.open(archive) as tar:
                 tar.extractall(partial, filter="data")
-            partial.rename(folder)
+            try:
+                partial.rename(folder)
+            except OSError:
+                if not folder.is_dir():  # or else another run has unpacked it meanwhile
+                    raise
     entries = list(folder.iterdir())
     return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder
