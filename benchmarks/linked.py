@@ -7,6 +7,9 @@ what platforms.py names. Their images hold a self-test from benchmarks/firmware,
 the C library that they use. The budget is the CPU time of so many plain builds, on one core.
 "Link" is the CPU time of a replayed link, in plain links.
 
+--lto also takes `thin`, and `gnu` for full LTO through GNU ld, which on Cortex-M4 GCC drives. That
+needs an --llvm with LLVMgold.so, such as /usr/lib/llvm-19.
+
 With --corpus it links packages of the training corpus instead, for choices of design. Such an image
 keeps each function that nothing in the package calls, has no C library, and is not run.
 """
@@ -40,10 +43,11 @@ LAUNCHER = Path(GRACE[0]).with_name("grace-cc")
 FLAGS = "-Oz -ffunction-sections -fdata-sections -w -I."
 MAKEFILE = """.SUFFIXES:
 app: $(addsuffix .o,{sources})
-\t$(CC) {flags} -fuse-ld=lld -Wl,--gc-sections $^ {libraries} $(LDFLAGS) -o $@
+\t{link} -Wl,--gc-sections $^ {libraries} $(LDFLAGS) -o $@
 %.o: %
 \t$(CC) {flags} $(CFLAGS) -c $< -o $@
 """
+LTO_FLAGS = {"no": [], "yes": ["-flto"], "thin": ["-flto=thin"], "gnu": ["-flto"]}
 QEMU = "qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -semihosting -kernel"
 # For x86-64: the program's own sources besides the portable ones, its flags, and its tests.
 HOSTED = {
@@ -88,8 +92,14 @@ def prepare(name: str, target: str, lto: str, tree: Path, clang: str) -> str:
         measure([clang, *platform.flags, *FLAGS.split(), "-c", RUN_TIME, "-o", "start.o"], tree)
         libraries = f"-nostdlib start.o {' '.join(platform.libraries)}"
     sources = measure(["sh", "-c", f"echo {project.portable} {extra}"], tree).output.strip()
-    flags = f"{FLAGS} {flags} {'-flto' if lto == 'yes' else ''}"
-    text = MAKEFILE.format(sources=sources, flags=flags, libraries=libraries)
+    flags = " ".join([FLAGS, flags, *LTO_FLAGS[lto]])
+    link = f"$(CC) {flags} -fuse-ld={'bfd' if lto == 'gnu' else 'lld'}"
+    if (lto, target) == ("gnu", "cortex-m4"):
+        plugin = Path(clang).parent.parent / "lib" / "LLVMgold.so"
+        link = f"$(filter %grace-cc,$(CC)) {' '.join(ask)} -Wl,-plugin,{plugin}"
+        link += ",-plugin-opt=mcpu=cortex-m4,--no-enum-size-warning"
+        libraries = libraries.replace("link.ld", "link.ld -Wl,--start-group") + " -Wl,--end-group"
+    text = MAKEFILE.format(sources=sources, flags=flags, libraries=libraries, link=link)
     (tree / "linked.mk").write_text(text)
     return check
 
@@ -108,8 +118,9 @@ def prepare_package(name: str, target: str, lto: str, tree: Path, clang: str) ->
     roots = {*re.findall(r" T (\w+)", symbols)} - {*re.findall(r" U (\w+)", symbols)}
     kept = "".join(f",-u,{root}" for root in sorted(roots))
     libraries = f"-nostdlib -static -Wl,-e,{min(roots)},--unresolved-symbols=ignore-all{kept}"
-    words = shlex.join(flags + ["-flto"] * (lto == "yes"))
-    text = MAKEFILE.format(sources=" ".join(objects), flags=words, libraries=libraries)
+    words = shlex.join(flags + LTO_FLAGS[lto])
+    link = f"$(CC) {words} -fuse-ld=lld"
+    text = MAKEFILE.format(sources=" ".join(objects), flags=words, libraries=libraries, link=link)
     (tree / "linked.mk").write_text(text)
 
 

@@ -152,8 +152,7 @@ def test_a_tuned_link_keeps_archives_weak_symbols_and_exports(each_llvm, grace, 
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [
-        ("-flto=thin -fuse-ld=lld", "ThinLTO link"),
-        ("-flto", "LTO link without lld"),
+        ("-flto=thin -fuse-ld=lld", "LTO link that is not in a lock file"),
         ("-flto -fuse-ld=lld -r", "LTO link with unusual flags"),
         ("-flto -fuse-ld=lld -fsanitize=cfi", "sanitizer"),
         ("-flto --target=riscv32-unknown-elf", "LTO link that is not in a lock file"),
@@ -168,14 +167,6 @@ def test_an_excluded_source_is_never_tuned_through_the_link(grace):
     Path("grace.toml").write_text('exclude = ["a.c"]')
     build = "$CC -Oz -flto -c a.c && $CC -Oz -flto -fuse-ld=lld a.o"
     assert "-fno-lto" in grace("project", "--build", build, status=1).stderr
-
-
-def test_thin_inputs_are_never_merged(grace):
-    Path("a.c").write_text("int f(void); int main(void) { return f(); }")
-    Path("b.c").write_text("int f(void) { return 0; }")
-    build = "$CC -Oz -flto -c a.c && $CC -Oz -flto=thin -c b.c && $CC -flto -fuse-ld=lld a.o b.o"
-    assert "-flto=thin" in grace("project", "--build", build, status=1).stderr
-    assert run("./a.out") == ""
 
 
 @pytest.mark.parametrize(

@@ -38,16 +38,19 @@ def test_every_command_in_the_docs_parses_and_every_link_holds(page):
     [
         ("README.md", "scripts/grace tune", "console.o"),
         ("docs/firmware.md", "cd examples/firmware", "examples/firmware/grace.lock"),
+        ("docs/cargo.md", "cd examples/cargo", "examples/cargo/grace.lock"),
         thorough("docs/speed.md", "cd benchmarks/kernels", "benchmarks/kernels/bicg.o"),
     ],
 )
 def test_a_guides_commands_run(llvm, monkeypatch, page, start, result):
     if "firmware" in page and not shutil.which("qemu-system-arm"):
         pytest.skip("needs qemu-system-arm")
+    if "cargo" in page and not shutil.which("cargo"):
+        pytest.skip("needs cargo")
     for folder in ("examples", "benchmarks/kernels"):
-        shutil.copytree(ROOT / folder, folder)
+        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("target"))
     monkeypatch.setenv("PATH", f"{llvm.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("GRACE_TOP", "2")
+    monkeypatch.setenv("GRACE_TOP", "1" if "cargo" in page else "2")
     monkeypatch.setenv("GRACE_REFINE", "none")
     [script] = [block for block in blocks(ROOT / page) if block.startswith(start)]
     run("bash", "-ec", script.replace("scripts/grace", "grace").replace("scripts/test", "true"))

@@ -11,11 +11,12 @@ import msgspec
 from msgspec import Meta
 
 from grace import objectives, stages
+from grace.core import places
 from grace.core.catalogue import MAX_LENGTH, TIERS, Tier
 from grace.core.errors import UsageError, suggestion
 from grace.core.files import nearest, read_text
 
-FILE_NAME = "grace.toml"
+FILE_NAME = places.SETTINGS_NAME
 EXCLUDE_VARIABLE = "GRACE_EXCLUDE"
 _CHOICES = {"objective": objectives.NAMES, "passes": TIERS}
 _Count = Annotated[int, Meta(ge=1)]

@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from grace.api.tune import tune
@@ -13,6 +15,7 @@ from grace.core.scratch import scratch_folder
 from grace.records import Failed
 from grace.toolchain import discovery
 from grace.toolchain.model import TUNING_MAJORS, Toolchain
+from grace.toolchain.rust import of_rustc
 
 _EXTRAS = {
     "train": ("numpy", "autograd", "sklearn", "pypi_simple"),
@@ -32,13 +35,17 @@ class Finding(NamedTuple):
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
+    """In a crate's folder Rust is what matters, and elsewhere clang."""
+    is_a_crate = Path("Cargo.toml").is_file()
+    if (rustc := os.environ.get("RUSTC") or shutil.which("rustc")) or is_a_crate:
+        yield from _examine_rust(rustc or "rustc", "problem" if is_a_crate else "note")
     for found in discovery.discover():
         if reason := discovery.objection(found, discovery.OBJECT_TOOLS, TUNING_MAJORS):
             yield Finding("note", "passed over", reason)
     try:
         toolchain = discovery.select(settings.llvm, download=False)
     except GraceError as error:
-        yield Finding("problem", "LLVM", str(error))
+        yield Finding("note" if is_a_crate else "problem", "LLVM", str(error))
     else:
         yield Finding("ok", "LLVM", f"{toolchain.version} in {toolchain.prefix}")
         if toolchain.library:
@@ -59,6 +66,19 @@ def examine(settings: Settings) -> Iterator[Finding]:
             yield Finding("ok", f"{extra} extra", "installed")
         else:
             yield Finding("note", f"{extra} extra", f"to add it: pip install '.[{extra}]'")
+
+
+def _examine_rust(rustc: str, gravity: Literal["note", "problem"]) -> Iterator[Finding]:
+    try:
+        toolchain, _ = of_rustc(rustc)
+    except GraceError as error:
+        yield Finding(gravity, "Rust", str(error))
+        return
+    yield Finding("ok", "Rust", f"LLVM {toolchain.version} in {toolchain.library}")
+    cores = toolchain.prefix.glob("*/lib/libcore-*.rlib")
+    yield Finding("ok", "Rust targets", ", ".join(sorted({core.parts[-3] for core in cores})))
+    if not shutil.which("grace-cc"):
+        yield Finding(gravity, "grace-cc", "Cargo needs it on PATH; run `pip install .`")
 
 
 def _probe(toolchain: Toolchain, language: str) -> Finding:

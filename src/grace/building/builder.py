@@ -2,8 +2,8 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
-from typing import NamedTuple
 
 from grace.building.forking import apply_in_a_fork
 from grace.core import arguments, stack
@@ -11,7 +11,7 @@ from grace.core.calls import Node
 from grace.core.commands import Printed, execute
 from grace.core.errors import CommandFailed, InputError
 from grace.core.files import write_atomically
-from grace.core.linkage import Linkage
+from grace.core.linkage import Evidence
 from grace.core.mandate import FREE
 from grace.core.outline import Names, Outline
 from grace.core.recipe import Recipe
@@ -21,6 +21,9 @@ from grace.routes import room
 from grace.routes.route import APPLY, Route
 from grace.toolchain.elf import Elf, is_elf
 from grace.toolchain.outlining import read_outline
+
+# What ThinLTO adds to the name of a static function that another module comes to use.
+_PROMOTED = re.compile(r"\.llvm\.\d+\b")
 
 
 class Executor:
@@ -59,17 +62,17 @@ def read_module(route: Route, name: str, folder: Path) -> tuple[Source, str]:
         raise InputError.about(name, error) from None
 
 
+def generate_object(route: Route, recipe: Recipe, bitcode: str) -> None:
+    """Unless the route's link takes the bitcode itself, or the object is there."""
+    command = route.compiling(recipe, bitcode)
+    if command and not Path(route.object_of(bitcode)).exists():
+        Executor(route)(command)
+
+
 def read_source(route: Route, name: str) -> Source:
     """The step's IR, for a caller that builds nothing from it."""
     with scratch_folder() as scratch:
         return read_module(route, name, scratch)[0]
-
-
-class Evidence(NamedTuple):
-    """The object that a step generates, and for a link what else it chose."""
-
-    code: bytes
-    linkage: Linkage | None
 
 
 class Builder:
@@ -137,11 +140,13 @@ class Builder:
             for command in route.optimise(recipe, lowering, self._module, str(path), mandate):
                 self._run(command, stop)
         else:
-            command = route.generate(recipe, str(self.file(recipe, ".bc", stop)), str(path), form)
-            command += route.report_flags(str(path))
+            bitcode = str(self.file(recipe, ".bc", stop))
+            last = route.generate(recipe, bitcode, str(path), form) + route.report_flags(str(path))
+            commands = [*filter(None, [route.compiling(recipe, bitcode)]), last]
             if self._reports_frames and form == ".o":
-                self._frames[recipe] = self._reported_frames(command, stop)
-            else:
+                printed = Executor(route, stop)(route.reporting_frames(commands.pop(0)))
+                self._frames[recipe] = stack.frames_in(printed.text)
+            for command in commands:
                 self._run(command, stop)
         self._built.add(path)
         return path
@@ -155,11 +160,6 @@ class Builder:
         holds_it = any(bytes(path) in table for table in names)
         return len(bytes(path)) - len(os.fsencode(self._route.step.output)) if holds_it else 0
 
-    def _reported_frames(self, command: list[str], stop: Stop) -> dict[str, int]:
-        return stack.frames_in(
-            Executor(self._route, stop)(self._route.reporting_frames(command)).text
-        )
-
     def frames(self, recipe: Recipe | None) -> dict[str, int]:
         """Each function's stack frame in bytes."""
         if recipe:
@@ -172,17 +172,20 @@ class Builder:
         """Of the IR from which the code is generated."""
         from grace.ir.text import Text  # its import would slow every replay
 
-        reported = not recipe and self._route.own_module(self._report_on_plain())
-        printing = [self._route.toolchain.tool("opt"), "-S", "-strip-debug", "-disable-verify"]
-        printed = execute([*printing, reported or self.file(recipe, ".bc")]).stdout
-        return Text(printed.decode(errors="replace")).call_graph()
+        route = self._route
+        graph: dict[str, Node] = {}
+        own = [] if recipe else route.own_modules(Executor(route), self._report_on_plain())
+        for module in own or [str(self.file(recipe, ".bc"))]:
+            text = execute(route.printing(module)).stdout.decode(errors="replace")
+            graph |= Text(_PROMOTED.sub("", text) if own else text).call_graph()
+        return graph
 
     def _report_on_plain(self) -> str:
         """One run gives the baseline's frames, and with them its reproduction or its reports."""
         route, path = self._route, str(self._folder / "again.o")
         if None not in self._frames:
-            command = route.reproducing(self._module, path) or route.plain(path, ".o", self._module)
-            self._frames[None] = self._reported_frames(command + route.report_flags(path), NEVER)
+            printed = route.report_on_plain(Executor(route), self._module, path)
+            self._frames[None] = stack.frames_in(_PROMOTED.sub("", printed.text))
         return path
 
     def evidence(self, recipe: Recipe | None, stop: Stop = NEVER) -> Evidence:
@@ -190,8 +193,7 @@ class Builder:
             return self._own_evidence
         is_reported = not recipe and self._route.is_whole_program
         stem = self._report_on_plain() if is_reported else str(self.file(recipe, ".o", stop))
-        code, linkage = self._route.reports(stem, is_tuned=bool(recipe))
-        return Evidence(Path(code).read_bytes(), linkage)
+        return self._route.reports(stem, str(self._path(recipe, ".bc")) if recipe else None)
 
     def outline(self, recipe: Recipe | None, named: Names, stop: Stop = NEVER) -> Outline:
         return read_outline(self.evidence(recipe, stop).code, self._route.toolchain, named)
@@ -202,15 +204,24 @@ class Builder:
             return None
         return Path(self._report_on_plain()).read_bytes()
 
+    def regeneration(self) -> tuple[bytes, bytes] | None:
+        """A link's own object, and that of its own IR, if recipes get another code generator."""
+        route = self._route
+        if not route.compiling(Recipe(()), os.devnull):
+            return None
+        stem = self._report_on_plain()
+        [module] = route.own_modules(Executor(route), stem)
+        return route.reports(stem, None).code, Path(route.object_of(module)).read_bytes()
+
     def write(self, recipe: Recipe | None, output: Path, form: str = ".o") -> None:
         route = self._route
         if form == ".o" and route.writes_side_files:
             output.parent.mkdir(parents=True, exist_ok=True)
             path = route.name_for(output)
             if recipe:
-                route.generate_in_place(
-                    Executor(route), recipe, str(self.file(recipe, ".bc")), path
-                )
+                bitcode = str(self.file(recipe, ".bc"))
+                generate_object(route, recipe, bitcode)
+                route.generate_in_place(Executor(route), recipe, bitcode, path)
             else:
                 self._run(route.plain(path, form, self._module), NEVER)
             return

@@ -11,6 +11,7 @@ from grace.core.outline import Bounds, Breach, Names, is_helper
 from grace.core.recipe import Recipe
 from grace.core.trial import NEVER, Stop
 from grace.routes.intent import Intent
+from grace.toolchain.likeness import are_alike
 from grace.toolchain.objects import are_same_object, code_digest
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Reference(NamedTuple):
             keeps_imports=not linkage,
             is_whole_program=bool(linkage),
             digest=code_digest(evidence.code),
+            is_split=evidence.is_split,
         )
         return cls(bounds, linkage)
 
@@ -56,8 +58,10 @@ class Reference(NamedTuple):
 def is_reproduced(builder: Builder) -> bool:
     """Whether the route's module and back end, with the compiler's passes, give its own output."""
     try:
-        again = builder.reproduction()
+        again, objects = builder.reproduction(), builder.regeneration()
     except CommandFailed as error:
         log.debug("the compiler's own output cannot be reproduced: %s", error)
         return False
+    if objects:
+        return are_alike(*objects)
     return again is None or are_same_object(builder.file(None).read_bytes(), again)

@@ -4,7 +4,6 @@ import logging
 from pathlib import Path
 
 from grace.building.builder import Executor
-from grace.core import reasons
 from grace.core.errors import CommandFailed
 from grace.core.reasons import Reason
 from grace.core.scratch import scratch_folder
@@ -25,8 +24,12 @@ def exclusion_of(route: Route, exclusion: Exclusion) -> Reason | None:
         if route.is_whole_program:
             with scratch_folder() as scratch:
                 sources = route.merged_sources(Executor(route), str(scratch))
-            named = (exclusion.covers_compiled_as(name, [Path(at), file]) for name, at in sources)
-            return reasons.EXCLUDED_LINK if any(named) else None
+            exact = {name for name, _ in sources if Path(name).is_absolute()}
+            others = ((name, [Path(at), file]) for name, at in sources if name not in exact)
+            is_held = exclusion.covers(*map(Path, exact)) or any(
+                exclusion.covers_compiled_as(*other) for other in others
+            )
+            return route.when_holding_excluded if is_held else None
         included = route.included_files(Executor(route)) if exclusion.is_in_force_at(file) else []
     except CommandFailed as error:  # reading its module will fail too, and say why
         log.debug("%s: its sources are unknown: %s", step.name, error)

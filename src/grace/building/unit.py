@@ -9,12 +9,13 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from grace.building.builder import Builder, Evidence, Executor, read_module
+from grace.building.builder import Builder, Executor, read_module
 from grace.building.reference import Reference, is_reproduced
 from grace.core import reasons, stack
 from grace.core.calls import Node
 from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed, InputError
+from grace.core.linkage import Evidence
 from grace.core.mandate import Mandate
 from grace.core.outcome import Failure, Invalid, Measured
 from grace.core.outline import Bounds, Breach, Names, Outline
@@ -116,7 +117,9 @@ class Unit:
         if placement.functions and not is_elf(builder.evidence(None).code):
             return replace(self, intent=Intent(reasons.SECTIONS_UNCHECKED))
         reference = Reference.of(builder, self.intent, placement.sections, self.terms.supplied)
-        kept = (name for names in reference.bounds.baseline.code.values() for name in names)
+        own = reference.bounds.baseline
+        own = own.unnumbered() if reference.bounds.is_split else own
+        kept = (name for names in own.code.values() for name in names)
         pinned = sorted(name for name in kept if placement.functions.get(name) and ":" not in name)
         builder.mandate = Mandate(self.intent.mandate.options, tuple(pinned))
         return replace(self, reference=reference)
@@ -127,7 +130,7 @@ class Unit:
         if not self.reference:
             return self.intent.obstacle
         is_proven = self._recorded("proof", None, bool, lambda: is_reproduced(self.builder))
-        return None if is_proven else reasons.NOT_REPRODUCED
+        return None if is_proven else self.route.when_unproven
 
     @property
     def name(self) -> str:

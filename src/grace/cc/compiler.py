@@ -13,6 +13,8 @@ from grace.core.commands import run_tool
 from grace.core.errors import ToolchainError, UsageError
 from grace.core.files import read_json, write_json
 from grace.core.folders import cache_dir
+from grace.routes.invocation import is_clang, is_rustc
+from grace.routes.step import Step
 from grace.toolchain.model import TUNING_MAJORS, Toolchain
 
 
@@ -23,31 +25,45 @@ class _Known(msgspec.Struct, frozen=True):
     triple: str
 
 
-def _ask(compiler: str) -> _Known:
+def _ask(compiler: str, plugin: Path | None) -> _Known:
     from grace.toolchain import discovery
 
-    toolchain = discovery.of_compiler(compiler)
+    toolchain = (
+        discovery.inspect_prefix(plugin.parent.parent)
+        if plugin
+        else discovery.of_compiler(compiler)
+    )
     if not toolchain:
-        raise ToolchainError(f"{compiler} does not say which LLVM it belongs to")
+        raise ToolchainError(f"{plugin or compiler} does not say which LLVM it belongs to")
     if reason := discovery.objection(toolchain, ("opt", "llvm-size"), TUNING_MAJORS):
         raise ToolchainError(reason)
     triple = run_tool([compiler, "-dumpmachine"]).strip()
     return _Known(str(toolchain.prefix), toolchain.version, str(toolchain.library or ""), triple)
 
 
-def identify(compiler: str, flags: tuple[str, ...]) -> tuple[Toolchain, str]:
-    """The compiler's toolchain, and the target of a compile with these flags."""
+def identify(step: Step) -> tuple[Toolchain, str]:
+    """The step's toolchain and its target. The toolchain of a link by GCC is its plug-in's."""
+    compiler, flags = step.compiler or "", step.flags
+    if is_rustc(compiler):  # rustup may choose another at any time, so nothing is kept
+        from grace.core.rustc_arguments import RustcArguments
+        from grace.toolchain.rust import of_rustc
+
+        toolchain, host = of_rustc(compiler, step.environment)
+        return toolchain, _without_vendor(RustcArguments(flags).value("--target") or host)
+    named_plugin = arguments.llvm_plugin(flags)
+    plugin = Path(step.locate(named_plugin)).resolve() if named_plugin else None
+    plugin = plugin if plugin and not is_clang(compiler) else None
     path = Path(shutil.which(compiler) or compiler).absolute()
     status = path.stat()
     # A link to ccache stands for whichever clang comes next on PATH.
     search = "" if "clang" in path.resolve().name else os.environ.get("PATH", "")
-    identity = os.fsencode(f"{path} {status.st_mtime_ns} {status.st_size} {search}")
+    identity = os.fsencode(f"{path} {status.st_mtime_ns} {status.st_size} {search} {plugin}")
     memo = cache_dir() / "compilers-1" / hashlib.sha256(identity).hexdigest()[:24]
     try:
         known = read_json(memo, _Known, "compiler record")
         Path(known.library or known.prefix).stat()
     except (UsageError, OSError):
-        known = _ask(compiler)
+        known = _ask(compiler, plugin)
         with contextlib.suppress(OSError):
             write_json(memo, known)
     options = (o for o in arguments.options(flags) if o[0].startswith(("--target=", "-target")))

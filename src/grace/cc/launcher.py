@@ -5,18 +5,19 @@ import sys
 
 from grace import routes
 from grace.cc import real_compiler, stats, wanted
-from grace.core import arguments, reasons
+from grace.core import arguments, places, reasons
 from grace.core.reasons import Reason
 from grace.routes.invocation import Invocation
 
 USAGE = """Usage: grace cc [--verbose] COMPILER ARGS...
 
 Run a compiler command. A clang compile at -Os or -Oz is tuned for size, or replayed from
-grace.lock, as are the -O2 and -O3 compiles and LTO links that it lists. Anything else runs
-unchanged, and `grace stats` says why. For example:
+grace.lock, as are the -O2 and -O3 compiles, LTO links and Rust programs that it lists. Anything
+else runs unchanged, and `grace stats` says why. For example:
 
   make CC="grace cc clang" CFLAGS=-Oz
   cmake -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER=grace-cc .
+  RUSTC_WRAPPER=grace-cc cargo build --release
 
 --verbose prints each command that GRACE runs and each decision; GRACE_LOG=FILE keeps the same."""
 _OURSELVES = ("grace-cc", "grace")
@@ -50,20 +51,27 @@ def launch(given: list[str]) -> int:
     stats.count(step, call.unit)
     if verbose or os.environ.get("GRACE_LOG"):
         _log_passing_through(call.words, step, verbose)
-    if step == reasons.LINK_NOT_LOCKED and _is_for_size(call):
-        from grace.cc import strictness
+    if step == reasons.LINK_NOT_LOCKED and _is_refused(call):
+        from grace.cc.strictness import refuse
 
-        if strictness.is_strict(call.unit):
-            return strictness.refuse(call.unit, step.label, step)
+        return refuse(call.unit, step.label, step)
     return _pass_through(call)
 
 
-def _is_for_size(link: Invocation) -> bool:
-    return arguments.level(link.words) in (None, "Os", "Oz")
+def _is_refused(link: Invocation) -> bool:
+    """Whether `strict` is set, and `grace project` could have tuned this link for size."""
+    is_for_size = link.rustc or arguments.level(link.words) in (None, "Os", "Oz")
+    if not is_for_size or not ("GRACE_STRICT" in os.environ or places.has_settings(link.unit)):
+        return False
+    from grace.cc.strictness import is_strict
+
+    if not is_strict(link.unit):
+        return False
+    return not isinstance(routes.recognise(Invocation(link.words, lambda *_: True)), Reason)
 
 
 def _pass_through(call: Invocation) -> int:
-    if not (call.image and call.unit and wanted.session_folder()):
+    if not (call.clang and call.image and call.unit and wanted.session_folder()):
         return real_compiler.become(call.words)
     from grace.cc import linking
 

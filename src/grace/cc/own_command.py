@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from grace.building.builder import Builder, Executor
+from grace.building.builder import Builder, Executor, generate_object
 from grace.cc import linking, real_compiler, wanted
 from grace.core import arguments
 from grace.core.recipe import Recipe
@@ -69,6 +69,7 @@ class OwnCommand:
         """
         command = route.generating_for_the_build(recipe, str(bitcode))
         assert command
+        generate_object(route, recipe, str(bitcode))
         status, printed = linking.link(command, str(self._output))
         if is_right and (status or not is_right()):
             self._output.unlink(missing_ok=True)

@@ -12,7 +12,6 @@ from grace.cc.kept_objects import KeptObject
 from grace.cc.linking import relay
 from grace.cc.own_command import OwnCommand
 from grace.config import Settings
-from grace.core import reasons
 from grace.core.errors import CommandFailed
 from grace.core.files import write_atomically
 from grace.core.limits import Limits
@@ -103,7 +102,7 @@ class _Replayer:
         if entry.proven == self._intent.digest:
             return ""
         if not is_reproduced(builder):
-            return reasons.NOT_REPRODUCED.label
+            return self._route.when_unproven.label
         breaches = Reference.of(builder, self._intent).lasting_breaches(builder, entry.recipe)
         return str(next(breaches, ""))
 

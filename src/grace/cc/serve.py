@@ -44,7 +44,7 @@ class _Service:
     def serve(self) -> Verdict:
         step, own = self._step, self.own
         settings = config.load({}, self._file.resolve().parent)
-        toolchain, target = identify(step.compiler or "", step.flags)
+        toolchain, target = identify(step)
         route = self._route = routes.of_step(step, toolchain)
         is_too_large = not route.is_whole_program and _megabytes(self._file) > settings.max_input_mb
         reason = reasons.TOO_LARGE if is_too_large else exclusion_of(route, Exclusion(settings))

@@ -64,7 +64,9 @@ def note(log: str, *row: object) -> None:
 
 
 def note_output(call: Invocation) -> None:
-    if session_folder() and call.clang and call.unit:
+    if call.rustc and call.image:
+        note(OUTPUT_LOG, os.path.abspath(call.image), True, call.compiler, ())
+    elif session_folder() and call.clang and call.unit:
         default = f"{os.path.splitext(os.path.basename(call.unit))[0]}.o"
         output = os.path.abspath(call.image or call.clang.output or default)
         note(OUTPUT_LOG, output, bool(call.image), call.compiler, call.clang.flags)

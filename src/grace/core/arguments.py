@@ -159,6 +159,13 @@ def lto_mode(flags: Sequence[str]) -> str | None:
     return None if last == "-fno-lto" else "thin" if last == "-flto=thin" else "full"
 
 
+def llvm_plugin(flags: Sequence[str]) -> str | None:
+    """The path of LLVM's plug-in for GNU ld, if the flags hand it to the linker."""
+    parts = (part for word in flags if "LLVMgold" in word for part in word.split(","))
+    paths = (part.rpartition("plugin=")[2] for part in parts)
+    return next((path for path in paths if os.path.basename(path).startswith("LLVMgold")), None)
+
+
 def suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 

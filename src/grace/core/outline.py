@@ -18,6 +18,9 @@ _HELPER = re.compile(
     r"|__aeabi_\w+|__gnu_thumb1_\w+|__riscv_(save|restore)_\d+|__[a-z]+[sdthx][if]\d?"
     r"|_Z(NK?S[a-z]|St|[dn][alw])\w+)"
 )
+# Devirtualising exports these to ThinLTO's modules, of which a tuned link has none.
+_FOR_THIN_LTO = "__typeid_"
+_NUMBER = re.compile(r"(\.llvm)?\.\d+$")
 _FROM_THE_LINKER = frozenset(
     ("_GLOBAL_OFFSET_TABLE_", "__stack_pointer", "__indirect_function_table", "__memory_base")
 )
@@ -28,6 +31,11 @@ _UNWIND_TABLES = frozenset(
 
 def is_helper(symbol: str) -> bool:
     return bool(_HELPER.fullmatch(symbol))
+
+
+def unnumbered(symbol: str) -> str:
+    """ThinLTO and a merge keep local names apart by different suffixes."""
+    return _NUMBER.sub("", symbol)
 
 
 class Outline(msgspec.Struct, frozen=True, array_like=True):
@@ -52,6 +60,19 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
     reach: dict[str, Names] = {}
     entered: Names = ()
 
+    def unnumbered(self) -> "Outline":
+        def plain(groups: dict[str, Names]) -> dict[str, Names]:
+            return {key: tuple(map(unnumbered, names)) for key, names in groups.items()}
+
+        return msgspec.structs.replace(
+            self,
+            constructors=plain(self.constructors),
+            data=plain(self.data),
+            code=plain(self.code),
+            reach=plain(self.reach),
+            entered=tuple(map(unnumbered, self.entered)),
+        )
+
 
 class Breach(NamedTuple):
     reason: Reason
@@ -67,7 +88,8 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
     `named` are the sections that the module asks for. The link has the `supplied` symbols anyway.
     With `keeps_imports`, only a helper may go. Where the object `is_whole_program`, its link's
     archive members are compared, so only new helpers are ruled out here. `digest` is that of the
-    baseline's code, which follows the files that inline assembly includes.
+    baseline's code, which follows the files that inline assembly includes. A baseline that
+    `is_split` is ThinLTO's, and its exports say nothing.
     """
 
     baseline: Outline
@@ -77,6 +99,12 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
     keeps_imports: bool = True
     is_whole_program: bool = False
     digest: str = ""
+    is_split: bool = False
+
+    def _compared(self, candidate: Outline) -> tuple[Outline, Outline]:
+        if self.is_split:
+            return self.baseline.unnumbered(), candidate.unnumbered()
+        return self.baseline, candidate
 
     def allows(self, symbol: str) -> bool:
         return symbol in self.baseline.imports or symbol in self.supplied
@@ -87,7 +115,7 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
 
     def foreseeable_breaches(self, candidate: Outline) -> Iterator[Breach]:
         """Those that show in a worker's object too, which lacks most of the user's flags."""
-        baseline = self.baseline
+        baseline, candidate = self._compared(candidate)
         for name, is_weak in candidate.imports.items():
             is_new = name not in baseline.imports or (baseline.imports[name] and not is_weak)
             counts = is_helper(name) if self.is_whole_program else name not in _FROM_THE_LINKER
@@ -109,7 +137,7 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
         yield from self.misplaced_code(candidate)
 
     def misplaced_code(self, candidate: Outline) -> Iterator[Breach]:
-        baseline = self.baseline
+        baseline, candidate = self._compared(candidate)
         for section, functions in baseline.code.items():
             for name in sorted({*functions} - {*candidate.code.get(section, ())}):
                 yield Breach(reasons.LEAVES_SECTION, f"{name} is not in {section}")
@@ -122,7 +150,8 @@ class Bounds(msgspec.Struct, frozen=True, array_like=True):
     def _interface(self, candidate: Outline) -> Iterator[Breach]:
         baseline = self.baseline
         link_once = {*baseline.link_once, *candidate.link_once}
-        for name in sorted(baseline.exports.keys() | candidate.exports.keys()):
+        names = () if self.is_split else baseline.exports.keys() | candidate.exports.keys()
+        for name in sorted(name for name in names if not name.startswith(_FOR_THIN_LTO)):
             before, after = baseline.exports.get(name), candidate.exports.get(name)
             if before != after and (name not in link_once or (before and after)):
                 yield Breach(reasons.OTHER_EXPORTS, name)

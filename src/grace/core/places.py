@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 LOCK_NAME = "grace.lock"
 LOCK_VARIABLE = "GRACE_LOCK"
+SETTINGS_NAME = "grace.toml"
 # The file in which CMake, Meson and autoconf each name the sources of a build folder.
 _SOURCE_TREES = {
     "CMakeCache.txt": r"^CMAKE_HOME_DIRECTORY:INTERNAL=(.*?)\r?$",
@@ -39,6 +40,13 @@ def _build_tree(folder: str) -> tuple[str, str] | None:
             sources = os.path.realpath(os.path.join(build, found[1])) if found else build
             return None if _is_within(sources, build) else (build, sources)
     return None
+
+
+def has_settings(path: str) -> bool:
+    """Whether a file of settings lies above this folder, that path or one of its lock files."""
+    starts = (os.getcwd(), os.path.abspath(path), os.path.realpath(path), *lock_files(path))
+    folders = (folder for start in starts for folder in _upwards(start))
+    return any(os.path.isfile(os.path.join(folder, SETTINGS_NAME)) for folder in folders)
 
 
 def lock_files(path: str) -> Iterator[str]:

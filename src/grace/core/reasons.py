@@ -80,7 +80,7 @@ CONFIGURE_PROBE = _in_order("configure-probe", "configure probe", "its output is
 LTO_COMPILE = _listed(
     "lto-compile",
     "link-time optimisation",
-    "Use full -flto and run `grace project`, which tunes the link, where the code is generated.",
+    "Run `grace project`, which tunes the link, where the code is generated.",
 )
 SANITIZER = _listed("sanitizer", "sanitizer", "Tune a build that has no -fsanitize flags.")
 PROFILING = _listed(
@@ -97,6 +97,11 @@ NOT_REPRODUCED = _listed(
     "not-reproduced",
     "clang's object cannot be reproduced from its IR",
     "Look for a flag that clang ignores on IR, such as -fsjlj-exceptions, or for a time stamp.",
+)
+NOT_REGENERATED = _listed(
+    "not-regenerated",
+    "the link's code cannot be generated again from its IR",
+    "Look for an LLVM option that only the linker or rustc reads; --verbose shows each command.",
 )
 SECTIONS_UNCHECKED = _listed(
     "sections-unchecked",
@@ -124,12 +129,20 @@ OFFLOADING = _listed(
     "offloading", "offloading", "Move the host code that is to be tuned into a file of its own."
 )
 PLAIN_LINK = _in_order("link", "link", "without -flto, the compiles are tuned")
-THIN_LTO_LINK = _listed("thin-lto-link", "ThinLTO link", "Use -flto in place of -flto=thin.")
-LINK_WITHOUT_LLD = _listed("link-without-lld", "LTO link without lld", "Link with -fuse-ld=lld.")
+THIN_LTO_LINK = _listed(
+    "thin-lto-link",
+    "ThinLTO link without lld",
+    "Link with -fuse-ld=lld, or use -flto in place of -flto=thin.",
+)
+LINK_WITHOUT_LLD = _listed(
+    "link-without-lld",
+    "LTO link by neither lld nor GNU ld with LLVM's plug-in",
+    "Link with -fuse-ld=lld, or with -fuse-ld=bfd where LLVMgold.so is installed.",
+)
 UNUSUAL_LINK = _listed(
     "unusual-link",
     "LTO link with unusual flags",
-    "Leave out -r, -gsplit-dwarf, -fwhole-program-vtables and the linker's own LTO options.",
+    "Leave out -r, -gsplit-dwarf and the linker's own LTO options.",
 )
 LINK_NOT_LOCKED = _listed("link-not-locked", "LTO link that is not in a lock file", _SEARCH_AGAIN)
 EXCLUDED = _listed("excluded", "excluded by the settings", "To tune it, take it out of `exclude`.")
@@ -143,6 +156,37 @@ EXCLUDED_LINK = _listed(
     "LTO link that holds excluded code",
     "Compile the excluded sources with -fno-lto.",
 )
+EXCLUDED_CRATE = _listed(
+    "excluded-crate",
+    "Rust program that holds excluded code",
+    "LTO merges every crate, so the program can be tuned only if `exclude` names none of them.",
+)
+RUST_PART = _in_order(
+    "rust-part",
+    "Rust library, macro, build script or test",
+    "a library's code is tuned in the program that links it",
+)
+RUST_CRATE_TYPE = _listed(
+    "rust-crate-type",
+    "Rust crate of type {}",
+    'Build a program, or set crate-type = ["cdylib"] alone under [lib] in Cargo.toml.',
+)
+RUST_LEVEL = _listed(
+    "rust-level",
+    'Cargo profile with opt-level = {}, not "z" or "s"',
+    'Set opt-level = "z" and lto = true under [profile.release] in Cargo.toml, and use --release.',
+)
+RUST_WITHOUT_LTO = _listed(
+    "rust-without-lto",
+    "Cargo profile without full LTO",
+    "Set lto = true under [profile.release] in Cargo.toml.",
+)
+RUST_TARGET = _listed(
+    "rust-target", "Rust for {}", "Build for a target whose output is ELF or a WebAssembly module."
+)
+RUST_OPTION = _listed(
+    "rust-option", "rustc with {}", "Take that option out of RUSTFLAGS or the Cargo profile."
+)
 NOT_LOCKED = _listed("not-locked", "not in the lock file", _SEARCH_AGAIN)
 NO_LOCK_FILE = _listed("no-lock-file", "no lock file", "Run `grace project`, or set GRACE_LOCK.")
 LOCKED_OTHERWISE = _listed("locked-otherwise", "locked only for {}", _SEARCH_AGAIN)
@@ -155,7 +199,7 @@ OUTSIDE_ARTIFACT = _in_order("outside-artifact", "not in the artifact", "its byt
 TOO_LARGE = _listed("too-large", "larger than max_input_mb", "Raise that setting to tune it.")
 LOCKED_UNTUNED = _listed(
     "locked-untuned",
-    "locked to clang's own object",
+    "locked to the compiler's own output",
     "If the unit is part of the artifact, `grace project` with a larger --budget may beat that.",
 )
 OUT_OF_TIME = _listed("out-of-time", "the budget ran out before its turn", "Raise --budget.")

@@ -30,7 +30,7 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
         ObjectFileCopySectionIterator CreateTargetDataLayout OrcDisposeLLJIT
         OrcLLJITGetMainJITDylib PrintModuleToString GetInstructionParent GetBasicBlockParent
         GetPersonalityFn GetInitializer GetModuleDataLayout IsAInvokeInst IsAGlobalValue
-        IsAInlineAsm""",
+        IsAInlineAsm ValueAsMetadata""",
     ),
     (
         (c_int, _P),
@@ -67,14 +67,16 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((_P, c_char_p, _P), "ModuleCreateWithNameInContext"),
     ((c_ulonglong, _P, _P), "ABISizeOfType"),
     ((_P, _P, c_uint, c_ulonglong), "CreateEnumAttribute"),
-    ((None, _P, c_uint, _P), "AddAttributeAtIndex"),
+    ((None, _P, c_uint, _P), "AddAttributeAtIndex ReplaceMDNodeOperandWith"),
     ((None, _P, c_uint, c_uint), "RemoveEnumAttributeAtIndex"),
     ((c_uint, _P, c_uint), "GetAttributeCountAtIndex"),
     ((None, _P, c_uint, _OUT), "GetAttributesAtIndex"),
     ((c_uint, c_char_p, c_size_t), "GetEnumAttributeKindForName"),
     ((_P, _P, c_uint, c_uint), "GetEnumAttributeAtIndex"),
     ((_P, _P, c_uint, c_char_p, c_uint), "GetStringAttributeAtIndex"),
-    ((_P, _P, POINTER(c_uint)), "GetStringAttributeKind GetStringAttributeValue"),
+    ((_P, _P, POINTER(c_uint)), "GetStringAttributeKind GetStringAttributeValue GetMDString"),
+    ((c_uint, _P, c_char_p), "GetNamedMetadataNumOperands"),
+    ((None, _P, c_char_p, _OUT), "GetNamedMetadataOperands"),
     ((None, _P, DiagnosticHandler, _P), "ContextSetDiagnosticHandler"),
     ((_P, c_char_p, c_size_t, c_char_p), "CreateMemoryBufferWithMemoryRangeCopy"),
     ((c_int, _P, _P, _OUT, _OUT), "ParseIRInContext"),

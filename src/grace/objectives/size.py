@@ -26,7 +26,7 @@ class SizeMeter(Meter):
 
     def __init__(self, toolchain: Toolchain) -> None:
         super().__init__(toolchain)
-        self._llvm_size = str(toolchain.find("llvm-size") or "llvm-size")
+        self._llvm_size = toolchain.llvm_size
         self._memo = Memo()
         self._standard: tuple[object, set[Breach]] = (None, set())
 
@@ -111,7 +111,7 @@ class Size(Objective):
     def shipped_cost(self, shipment: Shipment) -> int:
         data = shipment.file(".o").read_bytes()
         if shipment.needed is None:
-            return object_size(data, shipment.toolchain.tool("llvm-size"))
+            return object_size(data, shipment.toolchain.llvm_size)
         from grace.toolchain.image import Sections  # its import would slow every compile
 
         return Sections(data).surviving_bytes(shipment.needed)

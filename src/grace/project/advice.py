@@ -13,17 +13,19 @@ import msgspec
 from grace import config
 from grace.cc import wanted
 from grace.cc.compiler import identify
-from grace.core.errors import InputError
+from grace.core.errors import InputError, UsageError
 from grace.core.progress import Progress, silent
 from grace.core.scratch import scratch_folder
 from grace.exclusion import Exclusion
 from grace.inputs import StrPath
 from grace.project.archive import Archive
 from grace.project.artifact import Gauge
+from grace.project.cargo import is_cargo_build
 from grace.project.environment import launcher_environment
 from grace.project.project import conduct
 from grace.project.site import BuildCommands, Site, claiming
 from grace.project.tips import Tip, UsualCommands
+from grace.routes.step import Step
 from grace.toolchain import elf
 from grace.toolchain.elf import Elf, is_elf
 
@@ -83,7 +85,7 @@ class _Adviser:
         self.usual = UsualCommands(
             compiles, links.get(artifact.absolute()) or next(iter(links.values()), None)
         )
-        toolchain, _ = identify(self.usual.compiler, self.usual.flags)
+        toolchain, _ = identify(Step("compile", "", self.usual.flags, None, self.usual.compiler))
         self._gauge = Gauge(artifact, toolchain)
         self.baseline = self._gauge.read().flash
         self._sections = self._special_sections()
@@ -200,6 +202,8 @@ def advise(
         records.append(record)
         on_record(record)
 
+    if is_cargo_build(build):
+        raise UsageError("advise tries clang's flags; for a Cargo build, use `grace project`")
     with claiming(Path.cwd()), scratch_folder() as scratch:
         commands = BuildCommands(build, clean, check, (), settings.command_seconds)
         environment, archive = launcher_environment(settings, build), Archive(scratch / "lock")

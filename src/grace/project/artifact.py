@@ -35,7 +35,7 @@ class Gauge:
         self, path: str | os.PathLike[str], toolchain: Toolchain, *, is_linked: bool = True
     ) -> None:
         self.path = Path(path)
-        self._llvm_size = toolchain.tool("llvm-size")
+        self._llvm_size = toolchain.llvm_size
         self.untuned = self.read() if is_linked else None
 
     def read(self) -> Image:

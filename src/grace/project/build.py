@@ -16,6 +16,7 @@ from grace.core.reasons import Reason
 from grace.core.shell import Finished
 from grace.lock import Key, LockEntry, write_lock
 from grace.objectives.objective import Objective
+from grace.project import cargo
 from grace.project.images import Images
 from grace.project.site import Site
 from grace.routes.compile import OBJECTIVES
@@ -59,6 +60,8 @@ class Build:
     def survey(self, artifact: Path | None) -> None:
         """Build and test untuned, and learn the units and the images."""
         write_lock(self._session.lock, self._standing)
+        if artifact:
+            cargo.make_stale(artifact.absolute())
         self.site.build_untuned()
         self._learn_units()
         images = {*self.site.links, *([artifact.absolute()] if artifact else ())}
@@ -84,7 +87,8 @@ class Build:
         # A link is tuned only for the objective that its code is compiled for.
         aims = {OBJECTIVES.get(arguments.level(link.step.flags) or "") for link in self.lto_links}
         for link in () if self.lto_compiles or self._objective.name in aims else self.lto_links:
-            del self.units[link.key]
+            if len(link.route_type.lock_kinds) > 1:
+                del self.units[link.key]
         self.passed_over = {
             name: verdict
             for name, verdict in stats.latest(str(self._session.stats)).items()
@@ -130,6 +134,8 @@ class Build:
 
     def _why_nothing_was_seen(self) -> str:
         verdicts = stats.totals(str(self._session.stats))
+        if cargo.is_cargo_build(self.site.commands.build):
+            return cargo.why_nothing_is_tuned(verdicts, is_timed=self._objective.is_timed)
         others = ((reason, sums[0]) for reason, sums in verdicts.items() if reason not in _SERVED)
         seen = ", ".join(f"{reason} ({calls})" for reason, calls in others)
         levels, build_type = (
@@ -145,7 +151,7 @@ class Build:
             return (
                 "the build compiles with -flto, so only its link can tune that code; the launcher "
                 f"saw none that it can tune ({seen or 'no link went through it'}). Link through "
-                "$CC, with -flto -fuse-ld=lld"
+                "$CC, with -flto and either lld or GNU ld with LLVM's plug-in"
             )
         seen = seen or reasons.LTO_COMPILE.label
         return (

@@ -3,12 +3,14 @@
 import logging
 import os
 import shlex
+import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from grace import config
 from grace.cc.launcher import without_ourselves
+from grace.project.cargo import is_cargo_build
 from grace.routes.invocation import Invocation, is_clang
 from grace.toolchain import discovery
 from grace.toolchain.model import Toolchain
@@ -23,6 +25,22 @@ def launcher_environment(settings: config.Settings, build: str) -> dict[str, str
     script = Path(sysconfig.get_path("scripts"), "grace-cc")
     launcher = [str(script)] if script.is_file() else [sys.executable, "-m", "grace", "cc"]
     environment = dict(os.environ)
+    if given := (*settings.exclude, *config.excluded_by_variable()):
+        rooted = (f"{Path.cwd()}/{pattern}" for pattern in given)  # launchers run in other folders
+        environment[config.EXCLUDE_VARIABLE] = ",".join((*given, *rooted))
+    if wrapper := str(script) if script.is_file() else shutil.which(script.name):
+        environment["RUSTC_WRAPPER"] = wrapper
+    # A replay by Cargo has the user's own CC, so its build scripts must have that now.
+    return (
+        environment
+        if is_cargo_build(build)
+        else _with_clang(environment, launcher, settings, build)
+    )
+
+
+def _with_clang(
+    environment: dict[str, str], launcher: list[str], settings: config.Settings, build: str
+) -> dict[str, str]:
     c, cpp = (without_ourselves(shlex.split(environment.get(name, ""))) for name in ("CC", "CXX"))
     if settings.llvm or not (c and is_clang(c[_position(c)])):
         toolchain = discovery.select(settings.llvm)
@@ -39,9 +57,6 @@ def launcher_environment(settings: config.Settings, build: str) -> dict[str, str
     if "cmake" in build or any(next(Path().glob(f"{up}CMakeLists.txt"), None) for up in ("", "*/")):
         # CMake would assemble with the first word of CC. Makefiles have other uses for the name.
         environment.setdefault("ASM", shlex.join(c[_position(c) :]))
-    if given := (*settings.exclude, *config.excluded_by_variable()):
-        rooted = (f"{Path.cwd()}/{pattern}" for pattern in given)  # launchers run in other folders
-        environment[config.EXCLUDE_VARIABLE] = ",".join((*given, *rooted))
     return environment
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from grace.core.outline import Breach
 from grace.toolchain import elf
 from grace.toolchain.elf import Elf, is_elf
-from grace.toolchain.linkages import image_linkage, symbols_at_hand
+from grace.toolchain.linkages import has_merged_code, image_linkage, symbols_at_hand
 
 
 def _read(path: Path) -> Elf | None:
@@ -25,7 +25,9 @@ class Images:
         at_hand = []
         for path in paths:
             if (image := _read(path)) and image.is_linked:
-                self._linkages[path] = image_linkage(image)
+                self._linkages[path] = {
+                    by: image_linkage(image, by_file=by) for by in (True, False)
+                }
                 at_hand.append(symbols_at_hand(image))
         symbols = (s for file in map(_read, objects) if file for s in file.symbols)
         own = {symbol.name for symbol in symbols if symbol.section != elf.UNDEFINED}
@@ -35,4 +37,5 @@ class Images:
         """How the images that stand now depart from the untuned ones."""
         for path, untuned in self._linkages.items():
             if image := _read(path):
-                yield from untuned.breaches(image_linkage(image))
+                by_file = not has_merged_code(image)
+                yield from untuned[by_file].breaches(image_linkage(image, by_file=by_file))

@@ -17,7 +17,7 @@ from grace.toolchain.objects import code_digest
 
 
 def route_of(served: Served) -> Route:
-    toolchain, _ = identify(served.step.compiler or "", served.step.flags)
+    toolchain, _ = identify(served.step)
     return routes.of_step(served.step, toolchain)
 
 
@@ -64,6 +64,5 @@ def _unneeded(unit: Unit) -> tuple[str, ...] | None:
 
 
 def _is_sealed(unit: Unit, recipe: Recipe) -> bool:
-    printing = [unit.route.toolchain.tool("opt"), "-S", "-strip-debug", "-disable-verify"]
-    text = execute([*printing, unit.builder.file(recipe, ".bc")]).stdout
+    text = execute(unit.route.printing(str(unit.builder.file(recipe, ".bc")))).stdout
     return not re.search(rb"(?i)\basm .*\.inc(bin|lude)", text)

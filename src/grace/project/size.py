@@ -85,12 +85,13 @@ class _SizeCampaign:
         """The time of the builds that follow the search of these units."""
         build = self._campaign.build
         own_s, all_s = (sum(u.seconds for u in some) for some in (units, build.units.values()))
-        extra_s = _REPLAY_EXTRA * own_s / max(1, all_s / build.site.seconds)
-        judged_s = build.site.seconds * own_s / all_s + extra_s
+        whole_s = all_s if units[0].route_type.is_rebuilt_alone else build.site.seconds
+        extra_s = _REPLAY_EXTRA * own_s / max(1, all_s / whole_s)
+        judged_s = whole_s * own_s / all_s + extra_s
         if not any(unit.step.side_outputs for unit in build.units.values()):
             return judged_s
         # Dependency files name the lock file, so all is built once more. Only objects are kept.
-        return judged_s + build.site.seconds + extra_s * units[0].route_type.is_whole_program
+        return judged_s + whole_s + extra_s * units[0].route_type.is_whole_program
 
     def _terms_of_compiles(self) -> dict[Key, Terms]:
         """For each unit that counts: its untuned object, and which of its sections count."""
@@ -133,7 +134,8 @@ class _SizeCampaign:
         compiles: list[LockEntry] = []
         link = links[0]
         # A change to the compiles reaches every image.
-        if len(links) == 1 and (campaign.gauge or len(campaign.build.site.links) == 1):
+        is_alone = len(links) == 1 and (campaign.gauge or len(campaign.build.site.links) == 1)
+        if is_alone and campaign.build.lto_compiles:
             compiles, terms_of[link.key] = self._defer_to(link, terms_of[link.key])
         self._tune(links, terms_of, 1, compiles)
 

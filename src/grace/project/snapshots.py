@@ -51,7 +51,7 @@ class Snapshots:
     def flash(self) -> int:
         """The code and data of the last build's files. It is zero if some are no images."""
         self.restore()
-        size = route_of(next(iter(self._build.units.values()))).toolchain.tool("llvm-size")
+        size = route_of(next(iter(self._build.units.values()))).toolchain.llvm_size
         try:
             return sum(read_image(file.read_bytes(), size).flash for file in self._files)
         except CommandFailed:

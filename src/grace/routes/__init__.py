@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 _ROUTES = {
     "compile": "CompileRoute",
     "link": "LinkRoute",
+    "gnu_link": "GnuLinkRoute",
     "prelink": "PrelinkRoute",
+    "rustc": "RustcRoute",
     "ir_file": "IrFileRoute",
 }
 
@@ -63,4 +65,4 @@ def of_file(file: Compilation, toolchain: Toolchain) -> Route:
 def lock_kinds(objective: str) -> list[str]:
     """The kinds of lock entry that tuning a build for this objective may write."""
     kinds = (find(name).lock_kinds.get(objective) for name in _ROUTES)
-    return [kind for kind in kinds if kind]
+    return [kind for kind in dict.fromkeys(kinds) if kind]

@@ -56,8 +56,7 @@ class CompileRoute(Route):
         level = arguments.level(clang.flags) or "O0"
         if not (objective := OBJECTIVES.get(level)):
             return reasons.OTHER_LEVEL.about(level)
-        lto = arguments.lto_mode(clang.flags)
-        if lto == "full" or (lto and objective != "size"):
+        if arguments.lto_mode(clang.flags):
             return None
         # Only size is searched for unasked, since speed takes a workload.
         if objective != "size" and not call.is_wanted(objective, clang.inputs[0]):

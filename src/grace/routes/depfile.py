@@ -1,4 +1,4 @@
-"""Dependency files: clang's own, with the lock file added."""
+"""Dependency files: the compiler's own, with the lock file added."""
 
 import os
 import re
@@ -37,12 +37,18 @@ def prerequisites(rule: bytes) -> list[str]:
     return [os.fsdecode(re.sub(rb"\\([ #])", rb"\1", word).replace(b"$$", b"$")) for word in words]
 
 
+def first_prerequisites(path: str) -> list[str]:
+    """Of a file that rustc wrote, which has each rule on one line and leaves targets unescaped."""
+    line = Path(path).read_bytes().partition(b"\n")[0] if Path(path).is_file() else b""
+    return prerequisites(b"target: " + line.partition(b": ")[2])
+
+
 def _escaped(path: str | Path) -> bytes:
     return re.sub(rb"([ #])", rb"\\\1", os.fsencode(path)).replace(b"$", b"$$")
 
 
 def replace_prerequisites(path: Path, old: Collection[str], new: Iterable[str]) -> None:
-    """In a file that lld wrote, which has an empty rule for each."""
+    """In a file that a linker wrote, which has an empty rule for each."""
     rule = re.split(rb"(?<!\\)\n", path.read_bytes(), maxsplit=1)[0]
     words = [_escaped(name) for name in (*prerequisites(rule), *new) if name not in old]
     target = rule.partition(b": ")[0]
@@ -57,4 +63,5 @@ def add_lock(step: Step, name: str | None, lock: Path) -> None:
     word = _escaped(lock if Path(step.name).is_absolute() else os.path.relpath(lock))
     rule, *rest = re.split(rb"(?<!\\)\n", Path(name).read_bytes(), maxsplit=1)
     # The empty rule keeps make going if the lock file is deleted, as -MP does for headers.
-    write_atomically(Path(name), b"%s \\\n  %s\n%s%s:\n" % (rule, word, b"".join(rest), word))
+    # Cargo reads only the first line.
+    write_atomically(Path(name), b"%s %s\n%s%s:\n" % (rule, word, b"".join(rest), word))

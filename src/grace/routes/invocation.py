@@ -1,11 +1,18 @@
 """A command that the launcher was given, read as far as the routes need."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable
 
 from grace.core import arguments, reasons
 from grace.core.reasons import Reason
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING:
+    from grace.core.rustc_arguments import RustcArguments
 
 _OTHER_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 _NEUTRAL_NAMES = ("cc", "c++")
@@ -20,8 +27,9 @@ _PROBE = (
 class Invocation:
     """`words` is the whole command, with any launcher such as ccache that it starts with.
 
-    `clang` has its arguments if the compiler is clang. `is_wanted` says whether anyone has a use
-    for a step of some lock kind and name. With a `fault`, no route can take the command.
+    `clang` has its arguments if the compiler is clang, or GCC linking through LLVM's plug-in, and
+    `rustc` if it is that. `is_wanted` says whether anyone has a use for a step of some lock kind
+    and name. With a `fault`, no route can take the command.
     """
 
     def __init__(self, words: list[str], is_wanted: Callable[[str, str], bool]) -> None:
@@ -33,20 +41,30 @@ class Invocation:
         self.cache = next((w for w in words[:start] if os.path.basename(w) == "ccache"), None)
         self.is_wanted = is_wanted
         self.clang: arguments.Arguments | None = None
+        self.rustc: RustcArguments | None = None
         self.fault: Reason | None = None
-        if not is_clang(self.compiler):
-            self.fault = reasons.NOT_CLANG
-            return
         try:
-            self.clang = arguments.Arguments(arguments.expand_response_files(words[start + 1 :]))
+            self._read(words[start + 1 :])
         except arguments.ReadableOnce:
             self.fault = reasons.READABLE_ONCE
         except (OSError, ValueError):
             self.fault = reasons.UNREADABLE_RESPONSE_FILE
 
+    def _read(self, words: list[str]) -> None:
+        if is_rustc(self.compiler):
+            from grace.core.rustc_arguments import RustcArguments
+
+            self.rustc = RustcArguments(words)
+        elif is_clang(self.compiler) or (arguments.llvm_plugin(words) and "-c" not in words):
+            self.clang = arguments.Arguments(arguments.expand_response_files(words))
+        else:
+            self.fault = reasons.NOT_CLANG
+
     @property
     def image(self) -> str | None:
         """The file that the command links, if it does."""
+        if rustc := self.rustc:
+            return rustc.image if rustc.writes_code and rustc.is_shipped else None
         clang = self.clang
         if not clang or clang.compiles_only or not clang.inputs or _STOPS_EARLY & set(clang.flags):
             return None
@@ -55,6 +73,8 @@ class Invocation:
     @property
     def unit(self) -> str:
         """The one source that it compiles, or the image that it links. A probe is no unit."""
+        if self.rustc:
+            return self.rustc.sources[0] if self.image else ""
         clang = self.clang
         if not clang or not self.writes_code or self.is_probe:
             return ""
@@ -62,6 +82,8 @@ class Invocation:
 
     @property
     def writes_code(self) -> bool:
+        if self.rustc:
+            return self.rustc.writes_code
         return bool(self.image or (self.clang and self.clang.compiles_only))
 
     @property
@@ -79,6 +101,10 @@ class Invocation:
 
 def is_special_file(path: str) -> bool:
     return path == "-" or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def is_rustc(compiler: str) -> bool:
+    return os.path.basename(compiler) == "rustc"
 
 
 def is_clang(compiler: str) -> bool:

@@ -1,4 +1,4 @@
-"""Asks clang's driver what an LTO link will do, and reads the linker's real command."""
+"""Asks the compiler's driver what an LTO link will do, and reads the linker's real command."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from grace.core import arguments, reasons
 from grace.core.commands import Command, Execute
 from grace.core.mandate import NO_LOOP_VECTORS, NO_SLP_VECTORS, Mandate
+from grace.core.reasons import Reason
 from grace.routes.intent import Intent, digest_of, jobs_of
 from grace.routes.obstacles import obstacle
 
@@ -18,37 +19,75 @@ _STEERS_LTO = re.compile(
 # Of those, the ones that set only the level, the processor or an LLVM option.
 _UNDERSTOOD = re.compile(
     r"--?lto-(CG)?O\d|--?plugin-opt=(O\d|mcpu=.*|-.*|jobs=.*|thinlto)|--?thinlto-(cache|jobs).*"
+    r"|--?lto-whole-program-visibility|--?plugin-opt=whole-program-visibility"
 )
+_FOR_LLC = re.compile(r"--?plugin-opt=(O\d|mcpu=.*|-.*)")
+_POSITION_INDEPENDENT = re.compile(r"--?(pie|pic-executable|shared|Bshareable)")
 _BANS = {"-fno-vectorize": NO_LOOP_VECTORS, "-fno-slp-vectorize": NO_SLP_VECTORS}
 _LLVM_OPTION = re.compile(r"--?(?:mllvm=(.*)|plugin-opt=(-.*))")
 
 
-def ask_about_link(command: Command, execute: Execute, directory: str) -> tuple[Intent, list[str]]:
-    """The link's intent, and the linker's arguments with its response files read."""
+def ask_lld(command: Command, execute: Execute, directory: str) -> tuple[Intent, Command]:
+    """The link's intent, and the linker's command with its response files read."""
     *compiles, (linker, *words) = jobs_of(command, execute) or [[""]]
     if "lld" not in os.path.basename(linker) + os.path.basename(os.path.realpath(linker)):
-        return Intent(reasons.LINK_WITHOUT_LLD), []
+        return Intent(reasons.LINK_WITHOUT_LLD), [linker]
+    if isinstance(read := _read(words, directory), Reason):
+        return Intent(read), [linker]
+    return _intent(command, compiles, read), [linker, *read]
+
+
+def ask_gnu_ld(
+    command: Command, execute: Execute, directory: str
+) -> tuple[Intent, list[str], list[str]]:
+    """The link's intent, the linker's arguments, and what makes `llc` do as the plug-in would."""
+    printed = os.fsdecode(execute([*command, "-###"]).stderr)
+    jobs = (line for line in printed.splitlines() if re.match(r' ["/\w]', line))
+    *compiles, (_, *words) = [*map(arguments.split_words, jobs)] or [[""]]
+    if isinstance(read := _read(words, directory), Reason):
+        return Intent(read), [], []
+    own, is_llvms = [], False
+    for word in read:  # an option goes to the plug-in before it, and GCC has one of its own
+        if re.match("--?plugin=", word):
+            is_llvms = bool(arguments.llvm_plugin([word]))
+        elif is_llvms or not re.match("--?plugin-opt=", word):
+            own.append(word)
+    if not arguments.llvm_plugin(read):
+        return Intent(reasons.LINK_WITHOUT_LLD), read, []
+    if any(re.fullmatch("--?plugin-opt=thinlto", word) for word in own):
+        return Intent(reasons.THIN_LTO_LINK), read, []
+    is_movable = any(_POSITION_INDEPENDENT.fullmatch(word) for word in own)
+    given = (found[1] for word in own if (found := _FOR_LLC.fullmatch(word)))
+    flags = ["-O2", "-function-sections", "-data-sections", *(f"-{f.lstrip('-')}" for f in given)]
+    flags.append(f"-relocation-model={'pic' if is_movable else 'static'}")
+    return _intent(command, compiles, own)._replace(is_position_independent=is_movable), read, flags
+
+
+def _read(words: list[str], directory: str) -> list[str] | Reason:
     try:
-        words = arguments.expand_response_files(words, directory)
+        return list(_joined(arguments.expand_response_files(words, directory)))
     except arguments.ReadableOnce:
-        return Intent(reasons.READABLE_ONCE), []
+        return reasons.READABLE_ONCE
     except (OSError, ValueError):
-        return Intent(reasons.UNREADABLE_RESPONSE_FILE), []
-    words = list(_joined(words))
+        return reasons.UNREADABLE_RESPONSE_FILE
+
+
+def _intent(command: Command, compiles: list[Command], words: list[str]) -> Intent:
     steering = [word for word in words if _STEERS_LTO.fullmatch(word)]
     options = tuple(found[1] or found[2] for w in words if (found := _LLVM_OPTION.fullmatch(w)))
     reason = None if all(map(_UNDERSTOOD.fullmatch, steering)) else reasons.UNUSUAL_LINK
     if in_a_compile := obstacle([*(word for job in compiles for word in job), "-fno-lto"]):
         reason = in_a_compile[0]
-    # lld vectorises whatever these say, but seldom where a recipe would.
+    # A link vectorises whatever these say, but seldom where a recipe would.
     bans = (option for flag, option in _BANS.items() if flag in command)
     options += tuple(bans)
     mandate = Mandate(options)
     shaping = (word for word in (*steering, *options) if "/" not in word)
-    return Intent(reason, mandate, "pi" in mandate.relocation, digest_of(shaping)), words
+    return Intent(reason, mandate, "pi" in mandate.relocation, digest_of(shaping))
 
 
 def _joined(words: Sequence[str]) -> Iterator[str]:
     rest = iter(words)
     for word in rest:
-        yield f"{word}={next(rest, '')}" if word.lstrip("-") in ("mllvm", "plugin-opt") else word
+        takes_value = word.startswith("-") and word.lstrip("-") in ("mllvm", "plugin", "plugin-opt")
+        yield f"{word}={next(rest, '')}" if takes_value else word

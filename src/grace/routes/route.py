@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import ClassVar
 
     from grace.core.commands import Command, Execute, Printed
-    from grace.core.linkage import Linkage
+    from grace.core.linkage import Evidence
     from grace.core.mandate import Mandate
     from grace.core.reasons import Reason
     from grace.core.recipe import Recipe
@@ -39,7 +39,11 @@ class Route(abc.ABC):
     has_module: ClassVar[bool] = True
     # Whether its module is all that a link keeps. Such a step has many inputs and no source.
     is_whole_program: ClassVar[bool] = False
+    # Whether its build tool rebuilds it without all that came before, such as its libraries.
+    is_rebuilt_alone: ClassVar[bool] = False
+    when_unproven: ClassVar[Reason] = reasons.NOT_REPRODUCED
     when_excluded: ClassVar[Reason] = reasons.EXCLUDED
+    when_holding_excluded: ClassVar[Reason] = reasons.EXCLUDED_LINK
 
     def __init__(self, step: Step, toolchain: Toolchain) -> None:
         self.step = step
@@ -155,17 +159,35 @@ class Route(abc.ABC):
         """What makes a link keep its code and explain itself, in files named after `stem`."""
         return []
 
-    def own_module(self, stem: str) -> str | None:
-        """Where a command that reported as `stem` left its IR after the passes, if it did."""
-        return None
+    def report_on_plain(self, execute: Execute, module: str, stem: str) -> Printed:
+        """Build the baseline again as `stem`, with its reports. What is printed has its frames."""
+        command = self.reproducing(module, stem) or self.plain(stem, ".o", module)
+        return execute(self.reporting_frames(command))
 
-    def reports(self, stem: str, *, is_tuned: bool) -> tuple[str, Linkage | None]:
-        """The object that a command wrote as `stem`, or else generated on the way to it."""
-        return stem, None
+    def own_modules(self, execute: Execute, stem: str) -> list[str]:
+        """After that, the files with a link's IR as its own passes left it."""
+        return []
+
+    def reports(self, stem: str, bitcode: str | None) -> Evidence:
+        """On the output `stem`, which is the baseline or else comes from the tuned `bitcode`."""
+        from grace.core.linkage import Evidence
+
+        return Evidence.read(stem)
+
+    def printing(self, bitcode: str) -> Command:
+        """What prints a module as text, with no debug information."""
+        return [self.toolchain.tool("opt"), "-S", "-strip-debug", "-disable-verify", bitcode]
 
     @abc.abstractmethod
     def extract(self, stem: str) -> tuple[list[Command], str]:
         """The commands that write the module, in files named after `stem`, and its path."""
+
+    def extracted_as(self, stem: str) -> Route:
+        """This route, for the commands that come after those of `extract`."""
+        return self
+
+    def _needs_library(self, recipe: Recipe) -> bool:
+        return recipe.needs_library or not self.toolchain.find("opt")
 
     def optimise(
         self, recipe: Recipe, needs_lowering: bool, module: str, output: str, mandate: Mandate
@@ -175,7 +197,7 @@ class Route(abc.ABC):
         They may read the file that `decisions` gives.
         """
         opening, module = self.annotating(module, f"{output}.0.bc", mandate)
-        if recipe.needs_library:
+        if self._needs_library(recipe):
             return opening + self._applying(module, output)
         runs = mandate.applied_to(recipe.opt_runs(self.toolchain.major, needs_lowering))
         files = [module, *(f"{output}.{n}.bc" for n in range(1, len(runs))), output]
@@ -189,7 +211,7 @@ class Route(abc.ABC):
         self, recipe: Recipe, needs_lowering: bool, output: str, mandate: Mandate
     ) -> dict[str, bytes]:
         """The file, if any, that the commands of `optimise` read: its path and its content."""
-        if not recipe.needs_library:
+        if not self._needs_library(recipe):
             return {}
         import msgspec
 
@@ -211,13 +233,21 @@ class Route(abc.ABC):
         to_text = [self.toolchain.tool("opt"), "-S", f"{output}.1.bc", "-o", output]
         return [[*apply, f"{output}.1.bc"], to_text]
 
+    def compiling(self, recipe: Recipe, bitcode: str) -> Command | None:
+        """For a link that cannot generate code with no passes: what writes `object_of` bitcode."""
+        return None
+
+    @staticmethod
+    def object_of(bitcode: str) -> str:
+        return f"{bitcode}.o"
+
     @abc.abstractmethod
     def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> Command:
-        """From tuned bitcode to the step's kind of output, with no passes."""
+        """From tuned bitcode, or its object, to the step's kind of output, with no passes."""
 
     @abc.abstractmethod
     def reporting_frames(self, command: Command) -> Command:
-        """`command`, made to print the size of each stack frame."""
+        """The `command` that generates code, made to print the size of each stack frame."""
 
     @property
     @abc.abstractmethod
@@ -243,10 +273,13 @@ class Route(abc.ABC):
     ) -> list[Command]:
         """Every command from the step's input to `output`, to be run from any folder."""
         commands = self._commands(recipe, needs_lowering, output, form, mandate)
-        given = (self.step.environment or {}).items()
-        variables = [f"{n}={v}" for n, v in given if n in _SWAY_CLANG and os.environ.get(n) != v]
+        given, swaying = (self.step.environment or {}).items(), self._swaying_variables()
+        variables = [f"{n}={v}" for n, v in given if n in swaying and os.environ.get(n) != v]
         setting = ["env", *variables] if variables else []
         return [[*setting, *self._from_anywhere(command)] for command in commands]
+
+    def _swaying_variables(self) -> tuple[str, ...]:
+        return _SWAY_CLANG
 
     def _commands(
         self, recipe: Recipe | None, needs_lowering: bool, output: str, form: str, mandate: Mandate
@@ -258,9 +291,11 @@ class Route(abc.ABC):
         for path, content in self.decisions(recipe, needs_lowering, tuned, mandate).items():
             commands += _writing(path, content.decode())
         commands += self.optimise(recipe, needs_lowering, module, tuned, mandate)
-        return (
-            commands if tuned == output else [*commands, self.generate(recipe, tuned, output, form)]
-        )
+        if tuned == output:
+            return commands
+        route = self.extracted_as(f"{output}.0")
+        last = (route.compiling(recipe, tuned), route.generate(recipe, tuned, output, form))
+        return [*commands, *filter(None, last)]
 
     def _from_anywhere(self, command: Command) -> Command:
         directory = self.step.directory

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from grace.core.commands import execute
+from grace.toolchain.archives import members
 from grace.toolchain.model import Toolchain
 
-_THIN = b"!<thin>\n"
-_HEADER_BYTES, _SIZE_FIELD = 60, slice(48, 58)
+_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
 def _symbol_tables(files: Sequence[str | Path], toolchain: Toolchain) -> str:
@@ -23,15 +24,18 @@ def source_names(files: Sequence[str], toolchain: Toolchain) -> list[str]:
     return re.findall(r"^source filename: (.*)$", tables, re.MULTILINE)
 
 
-def archive_member(archive: str, name: str, offset: str | None, copy: str) -> str:
-    """A file with the member whose header lies at `offset`. A thin archive only names its own."""
-    with Path(archive).open("rb") as file:
-        if file.read(len(_THIN)) == _THIN or offset is None:
-            return str(Path(archive).parent / name)
-        file.seek(int(offset))
-        header = file.read(_HEADER_BYTES)
-        Path(copy).write_bytes(file.read(int(header[_SIZE_FIELD])))
-    return copy
+def is_bitcode(data: bytes) -> bool:
+    return data.startswith(_MAGICS)
+
+
+def member_files(archive: str, offsets: Collection[int], folder: str) -> Iterator[str]:
+    """A file with each member whose header lies at one of the `offsets`."""
+    for member in members(Path(archive)):
+        if member.offset in offsets:
+            descriptor, copy = tempfile.mkstemp(".bc", dir=folder)
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(member.data)
+            yield copy
 
 
 def bitcode_imports(file: Path, toolchain: Toolchain) -> set[str]:

@@ -61,6 +61,7 @@ class Elf:
         self._word = "Q" if self._is_wide else "I"
         self.word_size = 8 if self._is_wide else 4
         kind, self.machine = struct.unpack_from(f"{self.order}16xHH", data)
+        [self.flags] = struct.unpack_from(f"{self.order}I", data, 24 + 3 * self.word_size)
         self.is_linked = kind != _RELOCATABLE
 
     def _string(self, at: int) -> str:

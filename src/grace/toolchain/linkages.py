@@ -1,23 +1,52 @@
 """Reads a linkage: from lld's reports on a link, or from the image that any linker wrote."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from grace.core.linkage import Linkage
+from grace.core.linkage import GENERATED, Linkage
+from grace.core.outline import unnumbered
 from grace.toolchain import elf
 from grace.toolchain.elf import Elf
 from grace.toolchain.outlining import CONSTRUCTORS
 
-_INPUT_SECTION = re.compile(r"^ *(?:[0-9a-f]+ +){4}(\S.*):\((\.[\w.]+)\)$", re.MULTILINE)
+# An output section's name starts its column, and an input section's is indented by eight.
+_SECTION = re.compile(r"^ *(?:[0-9a-f]+ +){3}\d+ (?:(\S+)| {8}(\S.*):\((\S+)\))$", re.MULTILINE)
 _DEFINITION = re.compile(r"^(\S+) +(.+)$", re.MULTILINE)
 _CROSS_REFERENCES = "\nCross Reference Table\n"
-# The object that LTO generates is named after the image, and a source's object by chance.
-_GENERATED = re.compile(r".*(\.lto\.o|lto\.tmp)")
-_TEMPORARY = re.compile(r"-[0-9a-f]{6}\.o$")
+# The objects that LTO generates are named after the image, and a source's object by chance.
+_BY_LTO = re.compile(r".*(\.lto\.(.*\.)?o|lto\.tmp)")
+# The source that an image names for a merged module, of LLVM's LTO or of rustc's.
+_MERGED = re.compile(r"ld-temp\.o|.*-cgu\.\d+")
+_TEMPORARY = re.compile(r"(-[0-9a-f]{6}|(?<=/cc)\w{6})\.o$")
+
+
+class Placed(NamedTuple):
+    """An input section of a link."""
+
+    file: str
+    section: str
+    output: str
+
+
+def without_chance(file: str) -> str:
+    return _TEMPORARY.sub(".o", file)
 
 
 def _stable(file: str) -> str:
-    return "the LTO code" if _GENERATED.fullmatch(file) else _TEMPORARY.sub(".o", file)
+    return GENERATED if _BY_LTO.fullmatch(file) else without_chance(file)
+
+
+def linkage_of(
+    members: frozenset[str], placed: Sequence[Placed], definitions: dict[str, str]
+) -> Linkage:
+    """The order of the constructors within the LTO code is for its outline to show."""
+    tables = (f"{p.file}:{p.section}" for p in placed if CONSTRUCTORS.fullmatch(p.section))
+    runs = ((name, [*run]) for name, run in itertools.groupby(tables))
+    constructors = (n for name, run in runs for n in (run[:1] if GENERATED in name else run))
+    placements = {p.section: p.output for p in placed if p.file == GENERATED}
+    return Linkage(members, tuple(constructors), definitions, placements)
 
 
 def extractions(report: str) -> list[list[str]]:
@@ -31,17 +60,24 @@ def reported_linkage(link_map: str, why_extract: str, merged: frozenset[str]) ->
     `merged` are the members whose bitcode came in through a tuned module.
     """
     layout, _, references = link_map.partition(_CROSS_REFERENCES)
-    inputs = _INPUT_SECTION.findall(layout)
+    placed, output = [], ""
+    for heading, file, section in _SECTION.findall(layout):
+        output = heading or output
+        placed += [Placed(_stable(file), section, output)] * bool(file)
     symbols = _DEFINITION.findall(references)[1:]  # past the heading
-    return Linkage(
-        merged.union(member for _, member, _ in extractions(why_extract)),
-        tuple(f"{_stable(f)}:{name}" for f, name in inputs if CONSTRUCTORS.fullmatch(name)),
-        {symbol: _stable(file) for symbol, file in symbols},
-    )
+    members = merged.union(member for _, member, _ in extractions(why_extract))
+    return linkage_of(members, placed, {symbol: _stable(file) for symbol, file in symbols})
 
 
-def image_linkage(image: Elf) -> Linkage:
-    """An image does not name its archive members, and a stripped one not its constructors."""
+def has_merged_code(image: Elf) -> bool:
+    return any(_MERGED.fullmatch(s.name) for s in image.symbols if s.kind == elf.FILE)
+
+
+def image_linkage(image: Elf, *, by_file: bool = True) -> Linkage:
+    """An image does not name its archive members, and a stripped one not its constructors.
+
+    A local constructor is known `by_file`, or else by the part of its name that a merge keeps.
+    """
     definitions = {
         symbol.name: "undefined"
         if symbol.section == elf.UNDEFINED
@@ -49,7 +85,8 @@ def image_linkage(image: Elf) -> Linkage:
         for symbol in image.symbols
         if symbol.binding != elf.LOCAL
     }
-    return Linkage(frozenset(), tuple(_constructors(image)), definitions)
+    names = (n if by_file else unnumbered(n.rpartition(":")[2]) for n in _constructors(image))
+    return Linkage(frozenset(), tuple(names), definitions)
 
 
 def _constructors(image: Elf) -> Iterator[str]:

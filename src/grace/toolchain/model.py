@@ -46,6 +46,11 @@ class Toolchain:
             return str(found)
         raise ToolchainError(self.complaint([name]))
 
+    @property
+    def llvm_size(self) -> str:
+        """ELF and WebAssembly are measured without it, so a toolchain may lack it."""
+        return str(self.find("llvm-size") or "llvm-size")
+
     def missing(self, tools: tuple[str, ...]) -> list[str]:
         stand_ins: tuple[str, ...] = () if self.runs_passes_in_process else ("opt",)
         stand_ins += ("llc",) if stand_ins and "llvm-size" in tools else ()

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from grace.core.commands import run_tool
 from grace.core.scratch import scratch_folder
-from grace.toolchain import elf
+from grace.toolchain import elf, wasm
 from grace.toolchain.elf import Elf, Section, is_elf
+from grace.toolchain.wasm import Wasm, is_wasm
 
 _COLUMNS = ("text", "data", "__TEXT", "__DATA")  # Mach-O's are named after its segments
 _RISCV, _RISCV_CALLS, _RISCV_RELAX = 243, (18, 19), 51
@@ -23,12 +24,14 @@ def object_size(data: bytes, llvm_size: str, *, linked: bool = False) -> int:
     `linked` leaves out an object's .ARM.exidx, most of which the linker merges away, and what it
     will cut from calls.
     """
-    # Starting llvm-size takes longer than most trials, so ELF is read here.
+    # Starting llvm-size takes longer than most trials, so ELF and WebAssembly are read here.
     if is_elf(data):
         file = Elf(data)
         size = sum(s.size for s in _counted_sections(file, elf.LINK_ORDER if linked else 0))
         tables = file.relocation_tables() if linked else ()
         return size - sum(relaxed_bytes(file, table) for table in tables)
+    if is_wasm(data):
+        return sum(len(s.contents) for s in Wasm(data).sections if s.kind in (wasm.CODE, wasm.DATA))
     with scratch_folder() as scratch:
         (scratch / "object").write_bytes(data)
         header, *rows = run_tool([llvm_size, scratch / "object"]).splitlines() or [""]
@@ -45,7 +48,7 @@ def relaxed_bytes(file: Elf, table: Section) -> int:
 
 
 def code_digest(data: bytes) -> str:
-    """For ELF it leaves out debug information and file names, which vary with the checkout."""
+    """It leaves out debug information and file names, which vary with the checkout."""
     return code_digests(data)[0]
 
 
@@ -55,6 +58,8 @@ def code_digests(data: bytes) -> tuple[str, ...]:
     if is_elf(data):
         parts = [(s.name, data[s.start : s.start + s.size]) for s in _counted_sections(Elf(data))]
         forms = [b"".join(part for name, part in parts if name != out) for out in (_BUILD_ID, None)]
+    elif is_wasm(data) and (module := Wasm(data)).is_linked:
+        forms.insert(0, b"".join(s.contents for s in module.sections if s.kind != wasm.CUSTOM))
     return tuple(dict.fromkeys(hashlib.sha256(form).hexdigest()[:16] for form in forms))
 
 

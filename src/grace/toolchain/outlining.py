@@ -10,6 +10,7 @@ from grace.core.scratch import scratch_folder
 from grace.toolchain import elf
 from grace.toolchain.elf import Elf, Relocation, Section, Symbol, is_elf
 from grace.toolchain.model import Toolchain
+from grace.toolchain.wasm import Wasm, is_wasm
 
 CONSTRUCTORS = re.compile(r"\.((pre)?init_array|fini_array|ctors|dtors)(\.\d+)?")
 # Code and data where the compiler puts them: in ELF and COFF, in Mach-O, and in WebAssembly.
@@ -20,7 +21,7 @@ _ORDINARY = re.compile(
 # These describe the other sections, and come and go with the code in them.
 _BOOKKEEPING = re.compile(
     r"|\.(rela?|crel)\b.*|\.rela?_.*|\.group|.*[._]debug[_$].*|__apple_\w+|\.symtab_shndx"
-    r"|\.llvm_addrsig|\.llvm\.call-graph-profile|__cg_profile"
+    r"|\.llvm_addrsig|\.llvm\.call-graph-profile|__cg_profile|\.shstrtab|\.llvmbc"
 )
 _ONE_FOR_EACH_FUNCTION = re.compile(r"^(\.ARM\.exidx|\.ARM\.extab|\.gcc_except_table).*")
 _I386, _ARM, _X86_64, _AARCH64, _RISCV = 3, 40, 62, 183, 243
@@ -39,6 +40,12 @@ def read_outline(data: bytes, toolchain: Toolchain, named: Collection[str] = ())
     """`named` are sections that the source asks for, however ordinary their names look."""
     if is_elf(data):
         return elf_outline(data, named)
+    if is_wasm(data):
+        module = Wasm(data)
+        custom = (section.name for section in module.sections)
+        return Outline(
+            dict.fromkeys(sorted(module.undefined_symbols()), False), _special(custom, ())
+        )
     with scratch_folder() as scratch:
         (path := scratch / "object").write_bytes(data)
         imports = run_tool([toolchain.tool("llvm-nm"), "-u", "-j", path]).splitlines()

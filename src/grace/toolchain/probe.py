@@ -33,7 +33,9 @@ def refining_genes(toolchain: Toolchain, tier: Tier, triple: str) -> Genes:
 
 
 def _accepted(toolchain: Toolchain, genes: Genes) -> Genes:
-    """Halves what `opt` refuses, since it refuses few."""
+    """Halves what `opt` refuses, since it refuses few. With no `opt`, such a gene's trials fail."""
+    if not toolchain.find("opt"):
+        return genes
     flags = [gene for gene in genes if gene[0] == "-"]
     flags += pipeline.opt_flags(pipeline.passes_text(genes, toolchain.major), toolchain.major)
     try:

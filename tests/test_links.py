@@ -1,0 +1,161 @@
+"""Links by ThinLTO, by GNU ld, and of C++ with whole-program vtables."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from firmware import locked
+from support import CASES, run, size_of, thorough, write_coreset
+
+from grace.toolchain import archives
+from grace.toolchain.gnu_map import extractions
+from grace.toolchain.likeness import are_alike
+
+DEBIAN = Path("/usr/lib/llvm-19")
+PLUGIN = DEBIAN / "lib" / "LLVMgold.so"
+needs_plugin = pytest.mark.skipif(
+    not all(path.exists() for path in (PLUGIN, DEBIAN / "bin/llc", DEBIAN / "bin/clang")),
+    reason="needs Debian's clang-19 and llvm-19",
+)
+SOURCES = {
+    "kept": (CASES / "ballast.h")
+    .read_text()
+    .replace("\nvoid", "\n__attribute__((used, retain)) void"),
+    "main": "int puts(const char *), native(void), price(void), tax(void); const char *who(void);"
+    "int dead(void) { return native(); } int __real_price(void);"
+    '__attribute__((weak)) const char *who(void) { return "weak"; }'
+    "int __wrap_price(void) { return __real_price() + 1; }"
+    '__attribute__((constructor)) static void first(void) { puts("first"); }'
+    "int main(void) { puts(who()); return price() - tax(); }",
+    "tax": "int puts(const char *); int tax(void) { return 8; }"
+    '__attribute__((constructor)) static void first(void) { puts("second"); }',
+    # Only dead code refers to it, yet that pulls it in, and with it the strong `who`.
+    "native": 'int native(void) { return 1; } const char *who(void) { return "strong"; }',
+    "price": "int price(void) { return 7; }",
+}
+INPUTS = "main.o 'kept one.o' -L. -lparts -Wl,--gc-sections,--wrap=price,-Map=app.map -o app"
+
+
+@pytest.fixture(autouse=True)
+def one_sequence(tmp_path, monkeypatch):
+    path = write_coreset(tmp_path / "one.json", ["default<Oz>", "gvn-hoist"])
+    monkeypatch.setenv("GRACE_CORESET", str(path))
+    monkeypatch.setenv("GRACE_REFINE", "none")
+    for name, text in SOURCES.items():
+        Path(f"{name}.c").write_text(text)
+
+
+def script(tools, lto, link, kept_lto=None):
+    return (
+        f"$CC -Oz {lto} -c main.c && $CC -Oz {lto} -c tax.c && $CC -O1 -c native.c price.c && "
+        f"$CC -Oz {kept_lto or lto} -c kept.c -o 'kept one.o' && rm -f libparts.a && "
+        f"{tools}/llvm-ar rc libparts.a tax.o native.o price.o && {link} {INPUTS}"
+    )
+
+
+def tuned_and_replayed(grace, llvm, tools, build, image="app"):
+    clang = f"{tools}/clang"
+    run("sh", "-c", build.replace("grace-cc", ""), env={**os.environ, "CC": clang})
+    expected, before, files = run(f"./{image}"), size_of(llvm, image), {*Path().iterdir()}
+    words = ("--artifact", image, "--llvm", Path(tools).parent, "--max-stack-growth", 500)
+    [record, *_] = grace("project", "--build", build, *words, "--json").records
+    assert record["baseline"] == before > record["tuned"] == size_of(llvm, image)
+    assert run(f"./{image}") == expected and {*Path().iterdir()} - files == {Path("grace.lock")}
+    tuned = Path(image).read_bytes()
+    for command in record["replay"]:
+        run(*command)
+    assert size_of(llvm, image) == record["tuned"]
+    environment = {**os.environ, "CC": f"grace-cc {clang}", "GRACE_STRICT": "1"}
+    run("sh", "-c", build, env=environment)
+    assert Path(image).read_bytes() == tuned
+    return expected
+
+
+@pytest.mark.parametrize("kept_lto", ["-flto", thorough("-flto=thin")])
+def test_thin_and_mixed_links_are_merged(grace, llvm, kept_lto, monkeypatch):
+    monkeypatch.setenv("GRACE_NO_CACHE", "1")
+    tools = llvm.prefix / "bin"
+    link = "$CC -Oz -flto=thin -fuse-ld=lld -Wl,--thinlto-cache-dir=lto"
+    # With an option of their own they keep their passes, and so stay ThinLTO's.
+    build = script(tools, "-flto=thin -mllvm -inline-threshold=5", link, kept_lto)
+    assert tuned_and_replayed(grace, llvm, tools, build) == "first\nsecond\nstrong\n"
+    assert "price" in Path("app.map").read_text()
+
+
+def test_thin_code_that_a_script_places_by_its_file_is_not_merged(grace):
+    Path("a.c").write_text("int fast(int); int main(int n, char **v) { return fast(n); }")
+    Path("ram.c").write_text("__attribute__((noinline)) int fast(int n) { return n - 1; }")
+    Path("ram.ld").write_text("SECTIONS { .ram : { *ram.o(.text*) } } INSERT AFTER .text;")
+    compiles = " && ".join(f"$CC -Oz -flto=thin -c {name}.c" for name in ("a", "ram", "kept"))
+    build = f"{compiles} && $CC -flto=thin -fuse-ld=lld a.o ram.o kept.o -Wl,-T,ram.ld -o app"
+    [record] = grace("project", "--build", build, "--json").records
+    assert record["reason"] == "leaves-section" and not any("recipe" in u for u in locked())
+
+
+@needs_plugin
+@pytest.mark.parametrize(
+    "link", [f"grace-cc gcc -Wl,-plugin,{PLUGIN}", thorough("$CC -Oz -flto -fuse-ld=bfd")]
+)
+def test_gnu_ld_keeps_archives_wraps_and_constructors(grace, llvm, link):
+    build = script(DEBIAN / "bin", "-flto", link)
+    assert tuned_and_replayed(grace, llvm, DEBIAN / "bin", build) == "first\nsecond\nstrong\n"
+    assert "libparts.a(native.o)" in Path("app.map").read_text()
+
+
+@needs_plugin
+@pytest.mark.parametrize(
+    ("link", "remedy"),
+    [("-flto=thin -fuse-ld=bfd", "ThinLTO link without lld"), ("-flto -fuse-ld=gold", "neither")],
+)
+def test_other_links_name_their_cause(grace, link, remedy):
+    build = f"$CC -Oz {link.split()[0]} -c kept.c && $CC {link} -shared kept.o"
+    assert remedy in grace("project", "--build", build, "--llvm", DEBIAN, status=1).stderr
+    strictly = {**os.environ, "CC": f"grace-cc {DEBIAN}/bin/clang", "GRACE_STRICT": "1"}
+    run("sh", "-c", build, env=strictly)
+
+
+@pytest.mark.parametrize("linker", ["lld", thorough("bfd")])
+def test_whole_program_vtables(grace, llvm, linker):
+    if linker == "bfd" and not PLUGIN.exists():
+        pytest.skip("needs Debian's clang-19")
+    tools = llvm.prefix / "bin" if linker == "lld" else DEBIAN / "bin"
+    shutil.copy(CASES / "shapes.cpp", ".")
+    flags = "-Oz -flto -fvisibility=hidden -fwhole-program-vtables -fvirtual-function-elimination"
+    build = (
+        f"$CC {flags} -fno-rtti -fno-exceptions -c shapes.cpp && $CC -Oz -flto -c kept.c && "
+        f"$CC {flags} -fuse-ld={linker} shapes.o kept.o -Wl,--gc-sections -o app"
+    )
+    assert tuned_and_replayed(grace, llvm, tools, build) == "square 9\n"
+    assert b"never called" not in Path("app").read_bytes()
+
+
+def test_objects_are_alike_only_under_the_same_settings(clang):
+    def compiled(*flags):
+        run(clang, "--target=thumbv7em-none-eabi", "-Os", "-c", CASES / "printer.c", *flags)
+        return Path("printer.o").read_bytes()
+
+    assert are_alike(compiled(), compiled("-ffunction-sections"))
+    for flag in ("-mcpu=cortex-m7", "-mfloat-abi=hard", "-O1"):
+        assert not are_alike(compiled(), compiled(flag))
+
+
+@pytest.mark.parametrize("how", ["rc", "rcT"])
+def test_an_archive_is_copied_whole(llvm, how):
+    contents = {"a.o": b"odd", "a name that is too long for its field.o": b"even"}
+    for name, data in contents.items():
+        Path(name).write_bytes(data)
+    run(llvm.tool("llvm-ar"), how, "lib.a", *contents)
+    Path("copy.a").write_bytes(archives.archive_of(archives.members(Path("lib.a"))))
+    assert {name: run("ar", "p", "copy.a", name).encode() for name in contents} == contents
+
+
+def test_the_members_in_a_map_of_gnu_ld(llvm, clang):
+    run(clang, "-O1", "-c", "price.c", "native.c", "tax.c", "main.c")
+    long = "a folder with a name that fills the column/lib.a"
+    Path(long).parent.mkdir()
+    run("ar", "rc", long, "price.o")
+    run("ar", "rc", "b.a", "native.o")
+    run("ld", "-r", "-u", "price", "main.o", "tax.o", long, "b.a", "-Map=map")
+    rows = [("", f"{long}(price.o)", "price"), ("main.o", "b.a(native.o)", "native")]
+    assert extractions(Path("map").read_text()) == rows
