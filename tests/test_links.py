@@ -83,6 +83,19 @@ def test_thin_and_mixed_links_are_merged(grace, llvm, kept_lto, monkeypatch):
     assert "price" in Path("app.map").read_text()
 
 
+@pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
+def test_cmakes_own_link_time_optimisation(grace):
+    Path("app.c").write_text("void ballast_mix(); int main(void) { return !&ballast_mix; }")
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.21)\nproject(app C)\n"
+        "set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)\nadd_library(kept STATIC kept.c)\n"
+        "add_executable(app app.c)\ntarget_link_libraries(app kept -fuse-ld=lld -uballast_mix)\n"
+    )
+    build = "cmake -B out -DCMAKE_BUILD_TYPE=MinSizeRel && cmake --build out"
+    [record, *_] = grace("project", "--build", build, "--artifact", "out/app", "--json").records
+    assert record["tuned"] < record["baseline"] and run("out/app") == ""
+
+
 def test_thin_code_that_a_script_places_by_its_file_is_not_merged(grace):
     Path("a.c").write_text("int fast(int); int main(int n, char **v) { return fast(n); }")
     Path("ram.c").write_text("__attribute__((noinline)) int fast(int n) { return n - 1; }")

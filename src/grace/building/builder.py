@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from pathlib import Path
 
 from grace.building.forking import apply_in_a_fork
@@ -13,7 +12,7 @@ from grace.core.errors import CommandFailed, InputError
 from grace.core.files import write_atomically
 from grace.core.linkage import Evidence
 from grace.core.mandate import FREE
-from grace.core.outline import Names, Outline
+from grace.core.outline import Names, Outline, unpromoted
 from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
 from grace.core.trial import NEVER, Source, Stop
@@ -21,9 +20,6 @@ from grace.routes import room
 from grace.routes.route import APPLY, Route
 from grace.toolchain.elf import Elf, is_elf
 from grace.toolchain.outlining import read_outline
-
-# What ThinLTO adds to the name of a static function that another module comes to use.
-_PROMOTED = re.compile(r"\.llvm\.\d+\b")
 
 
 class Executor:
@@ -177,7 +173,7 @@ class Builder:
         own = [] if recipe else route.own_modules(Executor(route), self._report_on_plain())
         for module in own or [str(self.file(recipe, ".bc"))]:
             text = execute(route.printing(module)).stdout.decode(errors="replace")
-            graph |= Text(_PROMOTED.sub("", text) if own else text).call_graph()
+            graph |= Text(unpromoted(text) if own else text).call_graph()
         return graph
 
     def _report_on_plain(self) -> str:
@@ -185,7 +181,7 @@ class Builder:
         route, path = self._route, str(self._folder / "again.o")
         if None not in self._frames:
             printed = route.report_on_plain(Executor(route), self._module, path)
-            self._frames[None] = stack.frames_in(_PROMOTED.sub("", printed.text))
+            self._frames[None] = stack.frames_in(unpromoted(printed.text))
         return path
 
     def evidence(self, recipe: Recipe | None, stop: Stop = NEVER) -> Evidence:

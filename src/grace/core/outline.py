@@ -20,6 +20,7 @@ _HELPER = re.compile(
 )
 # Devirtualising exports these to ThinLTO's modules, of which a tuned link has none.
 _FOR_THIN_LTO = "__typeid_"
+_PROMOTED = re.compile(r"\.llvm\.\d+\b")
 _NUMBER = re.compile(r"(\.llvm)?\.\d+$")
 _FROM_THE_LINKER = frozenset(
     ("_GLOBAL_OFFSET_TABLE_", "__stack_pointer", "__indirect_function_table", "__memory_base")
@@ -31,6 +32,11 @@ _UNWIND_TABLES = frozenset(
 
 def is_helper(symbol: str) -> bool:
     return bool(_HELPER.fullmatch(symbol))
+
+
+def unpromoted(text: str) -> str:
+    """Without what ThinLTO adds to the name of a static function that another module uses."""
+    return _PROMOTED.sub("", text)
 
 
 def unnumbered(symbol: str) -> str:

@@ -52,12 +52,14 @@ def _with_clang(
         # Last, so that a build which names plain `clang` finds one on a machine that has none.
         environment["PATH"] = os.pathsep.join([*os.get_exec_path(), str(toolchain.prefix / "bin")])
     c, cpp = _from_any_folder(c), _from_any_folder(cpp or [*c, "--driver-mode=g++"])
-    environment |= {"CC": shlex.join([*launcher, *c]), "CXX": shlex.join([*launcher, *cpp])}
     environment |= {f"CMAKE_{step}_LAUNCHER": ";".join(launcher) for step in _CMAKE_STEPS}
     if "cmake" in build or any(next(Path().glob(f"{up}CMakeLists.txt"), None) for up in ("", "*/")):
         # CMake would assemble with the first word of CC. Makefiles have other uses for the name.
         environment.setdefault("ASM", shlex.join(c[_position(c) :]))
-    return environment
+        # It would take "grace-" for a cross prefix, and look for grace-llvm-ar to archive bitcode.
+        if launcher[1:] == [] and (script := Path(launcher[0]).with_name("grace")).is_file():
+            launcher = [str(script), "cc"]
+    return environment | {"CC": shlex.join([*launcher, *c]), "CXX": shlex.join([*launcher, *cpp])}
 
 
 def _position(words: list[str]) -> int:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
+from grace.core.outline import unpromoted
 from grace.toolchain.elf import is_elf
 from grace.toolchain.objects import object_size
 
@@ -56,7 +57,7 @@ def read_image(data: bytes, llvm_size: str) -> Image:
     functions: Counter[str] = Counter()
     for symbol in symbols:
         if symbol["st_info"]["type"] == "STT_FUNC":
-            functions[symbol.name] += symbol["st_size"]
+            functions[unpromoted(symbol.name)] += symbol["st_size"]
     exported = frozenset(symbol.name for symbol in _definitions(elf, "SHT_DYNSYM"))
     return Image(flash, ram, functions, frozenset(s.name for s in symbols), exported)
 
