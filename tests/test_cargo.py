@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -121,6 +122,19 @@ def test_what_cannot_be_tuned_is_told_in_cargos_terms(
     monkeypatch.setenv(variable, value)
     message = " ".join(grace("project", "--build", BUILD, status=1).stderr.split())
     assert remedy in message and "make" not in message and run(PROGRAM)
+
+
+@needs_cargo
+def test_a_corpus_takes_rust_libraries(grace):
+    if int(re.search(r"LLVM version: (\d+)", run("rustc", "-vV"))[1]) > 22:
+        pytest.skip("this rustc's bitcode is newer than the installed releases")
+    shutil.copytree(CASES / "sums" / "numbers", "numbers")
+    package = {"name": "numbers", "registry": "folder", "file": "numbers"}
+    package |= {"globs": ["src/lib.rs"], "flags": ["--edition=2021"]}
+    Path("crates.json").write_text(json.dumps([package]))
+    grace("corpus", "build", "crates.json", "-o", "out", "--kinds", "Oz,Oz-optimised", "--llvm", 22)
+    counts = grace("features", *Path("out").rglob("*.bc"), "--llvm", 22, "--json").records
+    assert len({str(record["features"]) for record in counts}) == 2
 
 
 @needs_cargo

@@ -90,3 +90,11 @@ def test_the_shipped_manifest_holds_out_whole_packages_and_no_evaluation_project
     packages = read_manifest(ROOT / "corpus" / "packages.json")
     assert 0.2 < sum(p.validation for p in packages) / len(packages) < 0.4
     assert not {"zlib", "bzip2", "cjson", "lupa"} & {p.name for p in packages}
+
+
+def test_a_debian_package_is_unpacked(monkeypatch, tmp_path):
+    monkeypatch.setenv("GRACE_DATA_DIR", str(tmp_path / "data"))
+    packing = "echo 2.0 > version && tar caf data.tar.gz usr && ar rc a.deb version data.tar.gz"
+    run("sh", "-c", f"mkdir usr && echo text > usr/lib.rs && {packing}")
+    digest = hashlib.sha256(Path("a.deb").read_bytes()).hexdigest()
+    assert (fetch(Package("a", "file", "a.deb", digest), Path()) / "lib.rs").read_text() == "text\n"

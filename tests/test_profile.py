@@ -114,9 +114,10 @@ def test_a_profile_is_taken_locked_and_replayed(clang, grace, monkeypatch, tmp_p
         assert Path("work.o").read_bytes() == Path("plain.o").read_bytes()
 
 
-def test_a_link_is_searched_on_top_of_the_profile(clang, tune):
+@pytest.mark.parametrize("lto", ["-flto", thorough("-flto=thin")])
+def test_a_link_is_searched_on_top_of_the_profile(clang, tune, lto):
     write_coreset(Path("c.json"), ["default<O3>", "-align-all-functions=6"])
-    flags = ("CFLAGS=-O2 -flto", "LDFLAGS=-fuse-ld=lld")
+    flags = (f"CFLAGS=-O2 {lto}", "LDFLAGS=-fuse-ld=lld")
     workload = f"{LIKES_PROFILE}; {LIKES_ALIGNMENT}"
     build = f"make CC=\"$CC\" '{flags[0]}' {flags[1]}"
     assert tune(build, run=workload).speed.over_profile.is_significant

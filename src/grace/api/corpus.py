@@ -174,7 +174,7 @@ def build_corpus(
         else:
             members = list(_manifest_members(source, debian_mirror, corpus.failures, progress))
         if not members and not corpus.failures:
-            raise UsageError(f"{source}: names no C or C++ file")
+            raise UsageError(f"{source}: names no C or C++ file, and no Rust crate")
         jobs = _jobs(members, wanted, per_package, settings.seed)
         threads = ThreadPoolExecutor(settings.slots)
         try:

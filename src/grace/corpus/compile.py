@@ -39,7 +39,20 @@ class ModuleKind:
         return self.level or arguments.level(unit.flags) or "Oz"
 
 
+def _compile_crate(unit: Compilation, kind: ModuleKind) -> bytes:
+    """A library with no dependencies, as bitcode of the LLVM that rustc carries."""
+    flags = [f"-Copt-level={kind.level_for(unit)[1:]}", f"-Cdebuginfo={2 * kind.debug}"]
+    flags += ["-Cno-prepopulate-passes"] * (not kind.optimised)
+    flags += ["--crate-type=lib", "-Ccodegen-units=1", "--cap-lints=allow"]
+    with scratch_folder() as scratch:
+        outputs = ("--out-dir", scratch, f"--emit=llvm-bc={scratch}/module.bc")
+        run_tool(["rustc", *flags, *unit.flags, unit.source, *outputs], unit.directory, _TIMEOUT_S)
+        return (scratch / "module.bc").read_bytes()
+
+
 def compile_module(toolchain: Toolchain, unit: Compilation, kind: ModuleKind) -> bytes:
+    if arguments.suffix(unit.source) == ".rs":
+        return _compile_crate(unit, kind)
     debug = ("-g", "-fdebug-compilation-dir", ".") if kind.debug else ("-g0",)
     unit = unit.with_flags(f"-{kind.level_for(unit)}", "-w", *debug, "-fno-lto")
     # -O0 would mark every function optnone, which leaves nothing to learn from.

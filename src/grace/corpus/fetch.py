@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import io
 import tarfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from grace.core.files import write_atomically
 from grace.core.folders import data_dir
 from grace.core.scratch import scratch_folder
 from grace.corpus.manifest import Package
+from grace.toolchain import archives
 
 _TIMEOUT_S = 120
 
@@ -35,7 +37,7 @@ def fetch(package: Package, manifest_folder: Path, debian_mirror: str | None = N
     try:
         _checked(package, archive.read_bytes())
         return _unpack(archive, data_dir() / "sources" / package.sha256.lower()[:16])
-    except (OSError, tarfile.TarError) as error:
+    except (OSError, ValueError, tarfile.TarError) as error:
         raise InputError(f"{package.file}: cannot unpack: {error}") from None
 
 
@@ -79,13 +81,20 @@ def _debian(package: Package, mirror: str | None) -> list[str]:
     return [f"{url.rstrip('/')}/pool/main/{shelf}/{package.name}/{package.file}" for url in mirrors]
 
 
+def _opened(archive: Path) -> tarfile.TarFile:
+    """A Debian package holds its files in a tar archive of its own."""
+    parts = archives.members(archive) if archives.is_archive(archive) else ()
+    data = next((part.data for part in parts if part.name.startswith("data.tar")), None)
+    return tarfile.open(archive, fileobj=io.BytesIO(data) if data else None)
+
+
 def _unpack(archive: Path, folder: Path) -> Path:
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with scratch_folder(folder.parent) as scratch:
             partial = scratch / "sources"
             partial.mkdir()
-            with tarfile.open(archive) as tar:
+            with _opened(archive) as tar:
                 tar.extractall(partial, filter="data")
             try:
                 partial.rename(folder)
