@@ -14,7 +14,10 @@ app: console.o spare.o
 """
 
 
-def test_the_advised_flags_give_the_printed_bytes_with_plain_clang(llvm, clang, small_coreset):
+def test_the_advised_flags_give_the_printed_bytes_with_plain_clang(
+    llvm, clang, small_coreset, monkeypatch
+):
+    monkeypatch.setattr("grace.project.advice._LAUNCHER_BUILDS", 1)
     shutil.copy(EXAMPLE, "console.c")
     Path("spare.c").write_text("int spare(int *a, int n) { return a[n] * a[n + 1] / n; }")
     Path("Makefile").write_text(MAKEFILE)

@@ -48,7 +48,8 @@ def test_a_coroutine_is_lowered(each_llvm):
     assert "_Z2gov" in run(each_llvm.tool("llvm-nm"), "a.o")
 
 
-@pytest.mark.parametrize("objective", ["size", thorough("instcount")])
+@pytest.mark.thorough
+@pytest.mark.parametrize("objective", ["size", "instcount"])
 def test_the_twelve_chstone_programs(llvm, suites, objective):
     folder = suites / "llvm18" / "chstone-v0"
     records = grace.tune(folder, "out", objective=objective, top=6, refine="none")

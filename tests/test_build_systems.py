@@ -106,7 +106,7 @@ def test_a_unit_that_follows_the_clock_or_the_environment_is_tuned(llvm, grace, 
     assert (b"Jan  2 1970" in Path("console.o").read_bytes()) == ("EPOCH" in build)
 
 
-@pytest.mark.parametrize("lto", [thorough(""), "-flto"])
+@pytest.mark.parametrize("lto", ["", thorough("-flto")])
 def test_a_shared_library_keeps_its_versions(llvm, grace, strictly, lto):
     Path("versions.c").write_text(
         "int main(void); int old(void) { return 1; } int new(void) { return main(); }\n"

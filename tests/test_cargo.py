@@ -85,6 +85,7 @@ def test_a_program_is_tuned_locked_and_replayed_elsewhere(crate, grace, llvm, mo
 
 
 @needs_cargo
+@pytest.mark.thorough
 def test_a_c_library_keeps_its_exports(crate, grace, llvm):
     build, library = f"{BUILD} --example plugin", "target/release/examples/libplugin.so"
     [record, *_] = grace("project", "--build", build, "--artifact", library, "--json").records

@@ -27,7 +27,8 @@ def locked():
 
 
 @pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="needs qemu-system-arm")
-@pytest.mark.parametrize("lto", [thorough(""), "-flto"])
+@pytest.mark.thorough  # the guide's commands build it too
+@pytest.mark.parametrize("lto", ["", "-flto"])
 def test_the_firmware_shrinks_and_passes_its_self_test(llvm, tools_on_path, grace, lto):
     shutil.copytree(ROOT / "examples" / "firmware", ".", dirs_exist_ok=True)
     make = f'make -j2 CC="$CC" LTO={lto}'

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import CASES, run, thorough, write_coreset
+from support import CASES, run, write_coreset
 
 from grace import tune_project
 from grace.project.images import Images
@@ -127,7 +127,8 @@ def test_each_rule(llvm, clang, inputs, by_reports, by_image):
     assert next((b.reason.id for b in images.breaches()), None) == by_image
 
 
-@pytest.mark.parametrize(("worst_start", "deferred"), [thorough(2, 2), (0.5, 0)])
+@pytest.mark.thorough
+@pytest.mark.parametrize(("worst_start", "deferred"), [(2, 2), (0.5, 0)])
 def test_the_compiles_keep_their_passes_where_the_link_would_start_worse(
     monkeypatch, worst_start, deferred
 ):

@@ -114,7 +114,8 @@ def test_a_profile_is_taken_locked_and_replayed(clang, grace, monkeypatch, tmp_p
         assert Path("work.o").read_bytes() == Path("plain.o").read_bytes()
 
 
-@pytest.mark.parametrize("lto", ["-flto", thorough("-flto=thin")])
+@pytest.mark.thorough
+@pytest.mark.parametrize("lto", ["-flto", "-flto=thin"])
 def test_a_link_is_searched_on_top_of_the_profile(clang, tune, lto):
     write_coreset(Path("c.json"), ["default<O3>", "-align-all-functions=6"])
     flags = (f"CFLAGS=-O2 {lto}", "LDFLAGS=-fuse-ld=lld")
