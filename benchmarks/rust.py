@@ -70,8 +70,8 @@ PROGRAMS = {
 def prepare(program: Program, tree: Path) -> None:
     shutil.copytree(program.sources, tree)
     shutil.copy(FIRMWARE / "link.ld", tree)
-    manifest = tree / "Cargo.toml"  # Cargo would want the crates of the benchmarks and tests too
-    manifest.write_text(re.sub(r"\[dev-dependencies.*\n([^[].*\n|\n)*", "", manifest.read_text()))
+    manifest = tree / "Cargo.toml"  # Cargo would want the crates of its tests too
+    manifest.write_text(re.sub(r"\[dev-dependencies.*\n([^[\n].*\n|\n)*", "", manifest.read_text()))
     (tree / ".cargo").mkdir()
     (tree / ".cargo" / "config.toml").write_text(SETTINGS)
 

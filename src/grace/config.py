@@ -28,6 +28,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     llvm: str | None = None
     coreset: str | None = None
     top: _Count | None = None
+    pick: _Count | None = None
     passes: Tier = "stable"
     refine: str | None = None
     budget: _Seconds | None = None

@@ -29,6 +29,7 @@ def train(
     embedding: str = "learned",
     count_debug: bool = False,
     guide: int | None = None,
+    picker: bool = False,
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -36,6 +37,7 @@ def train(
     """Learn up to `k` sequences from the corpus's training packages. `options` are settings.
 
     With `guide`, keep the sequences of `start_from`, and learn a guide with that many tails.
+    With `picker`, keep them too, and learn only the model that ranks them.
     """
     try:
         from grace.training.course import Course
@@ -56,6 +58,7 @@ def train(
         embedding=embedding,
         count_debug=count_debug,
         guide=guide,
+        picker=picker,
     )
     warn_about_tier(settings)
     index = read_index(Path(corpus))

@@ -10,7 +10,7 @@ from grace import config
 from grace.cli import terminal
 from grace.cli.options import Flag
 from grace.coreset import shipped
-from grace.coreset.format import CoresetEntry, Training, write_coreset
+from grace.coreset.format import Coreset, CoresetEntry, Training, write_coreset
 from grace.coreset.importer import import_sequences
 
 
@@ -46,6 +46,10 @@ def show(name: str, /, *, json: Flag = False) -> None:
     if coreset.imported_from:
         print(f"Imported from {coreset.imported_from}")
     _print_entries(coreset.training, coreset.sequences)
+    if coreset.picker:
+        print(f"\nIt has {picker_summary(coreset)}")
+        if (run := coreset.picker_training) and "--picker" in run.command:
+            print(*(f"  {command}" for command in (*run.corpus.commands, run.command)), sep="\n")
     if guide := coreset.guide:
         print("\nIts guide has these tails for functions.")
         _print_entries(guide.training, guide.tails)
@@ -54,6 +58,14 @@ def show(name: str, /, *, json: Flag = False) -> None:
             (name, y.percent, y.knee, y.fading, y.most or "-") for name, y in guide.yields.items()
         ]
         terminal.print_table(("stage", "percent", "knee", "fading", "most"), rows)
+
+
+def picker_summary(coreset: Coreset) -> str:
+    assert coreset.picker
+    added = coreset.picker_training and coreset.picker_training.validation_gain
+    held_out = "" if added is None else f", which adds {added:.2f} points on held-out packages"
+    use = "Short searches follow it" if coreset.picker.leads else "Only --pick uses it"
+    return f"a picker from {len(coreset.picker.places)} modules{held_out}. {use}."
 
 
 def _print_entries(run: Training | None, entries: list[CoresetEntry]) -> None:

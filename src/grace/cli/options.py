@@ -59,6 +59,8 @@ class TuneOptions(SearchOptions):
     "A shipped coreset's name or a file. Default: by objective and target."
     top: int | None = None
     "Use only the coreset's first N sequences."
+    pick: int | None = None
+    "Use only the N sequences that the coreset's model ranks highest for each module."
     refine: str | None = None
     "none, all, or a comma list of prefix, ga, append (also called tails), functions."
     budget: float | None = None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from grace.cli import terminal
+from grace.cli.coreset import picker_summary
 from grace.cli.options import ClangFlags, EngineOptions, Flag, SearchOptions, comma_list
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def train(
     embedding: str = "learned",
     count_debug: Flag = False,
     guide: int | None = None,
+    picker: Flag = False,
     work_dir: Path | None = None,
     json: Flag = False,
     options: SearchOptions = SearchOptions(),
@@ -70,6 +72,9 @@ def train(
     guide
         Learn no sequences, but this many tails for functions, the order of the options, and each
         stage's yield. The sequences are those of --start-from, or else the shipped ones.
+    picker
+        Learn no sequences, but only the model by which --pick ranks them. The sequences are those
+        of --start-from, or else the shipped ones.
     work_dir
         Keeps every trial, so that the same command resumes a killed run.
     json
@@ -91,12 +96,15 @@ def train(
             embedding=embedding,
             count_debug=count_debug,
             guide=guide,
+            picker=picker,
             work_dir=work_dir,
             progress=progress,
             **asdict(options),
         )
     if json:
         terminal.print_json(coreset)
+    elif picker:
+        print(f"{output}:", picker_summary(coreset))
     elif guide and coreset.guide and coreset.guide.training:
         _report_training(output, "tails", coreset.guide.tails, coreset.guide.training)
     elif coreset.training:

@@ -10,6 +10,7 @@ from grace.core.catalogue import Genes
 from grace.core.errors import UsageError, suggestion
 from grace.core.files import read_json, write_json
 from grace.core.yields import Yield
+from grace.coreset.picker import Picker
 
 FORMAT = 1
 
@@ -66,6 +67,8 @@ class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     imported_from: str | None = None
     sequences: Annotated[list[CoresetEntry], msgspec.Meta(min_length=1)]
     guide: Guide | None = None
+    picker_training: Training | None = None
+    picker: Picker | None = None
 
 
 def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:
@@ -80,6 +83,8 @@ def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:
             if gene not in known:
                 hint = suggestion(gene, known)
                 raise UsageError(f"{path}: {name} has the unknown gene {gene!r}{hint}")
+    if coreset.picker and not coreset.picker.fits(len(coreset.sequences)):
+        raise UsageError(f"{path}: its picker does not fit its sequences; delete that, or train it")
     return coreset
 
 

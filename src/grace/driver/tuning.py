@@ -19,12 +19,13 @@ from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.driver.driver import Driver
 from grace.driver.hot_spots import hot_spots_of
+from grace.driver.ordering import sequences_for
 from grace.driver.result import Result
 from grace.engine.engine import Engine
 from grace.gates import significance
 from grace.gates.prototype import Testbed
 from grace.routes.route import Route
-from grace.stages.strategy import Strategy, for_a_link, shipped_coreset, shipped_guide
+from grace.stages.strategy import Strategy, for_a_link, shipped_guide
 from grace.toolchain.probe import refining_genes, usable_genes
 
 log = logging.getLogger(__name__)
@@ -51,12 +52,14 @@ class Tuning:
         self._refinements = settings.refinements(self._defaults.refine)
         named = settings.coreset and shipped.find(settings.coreset, settings.max_sequence_length)
         self._guide = named.guide if named else None
-        self._coreset = [entry.genes for entry in named.sequences] if named else None
+        self._coreset = named or None
 
     def strategy(self, unit: Unit, form: str = ".o") -> Strategy:
         settings, objective, route = self.settings, self.objective, unit.route
         triple = unit.program.facts.triple
-        coreset = self._coreset or shipped_coreset(objective, triple, route.toolchain.major)
+        coreset = self._coreset or shipped.find(
+            objective.coreset_name(triple, route.toolchain.major)
+        )
         hot_spots = hot_spots_of(unit) if objective.is_timed else None
         allowed = usable_genes(
             route.toolchain, objective.aim, settings.passes, route.is_whole_program, bool(hot_spots)
@@ -71,7 +74,7 @@ class Tuning:
         sizes_parts = objective.sizes_parts and route.toolchain.runs_passes_in_process
         refining = refining_genes(route.toolchain, settings.passes, triple) if sizes_parts else ()
         top = self._defaults.top if self._defaults.thorough else objective.quick_top(triple)
-        head = coreset[: settings.top or top]
+        head = sequences_for(unit, coreset, settings, top)
         if route.is_whole_program:
             head = for_a_link(head, unit.standard, objective.link_standard)
         return Strategy(

@@ -76,8 +76,9 @@ class Campaign:
         settings = self.tuning.settings
         chosen = (settings.coreset, settings.top, settings.refine, settings.passes, settings.seed)
         limits = (settings.budget, settings.max_stack_growth, settings.max_slowdown, self.fit)
+        picked = (settings.pick,) if settings.pick else ()  # earlier digests stay as they are
         at_hand = sorted(_OFTEN_BORROWED & self.build.images.supplied)
-        return hashlib.sha256(ascii((chosen, limits, at_hand)).encode()).hexdigest()[:8]
+        return hashlib.sha256(ascii((chosen, limits, at_hand, *picked)).encode()).hexdigest()[:8]
 
     def missing_bytes(self) -> int:
         """By how much the build, as it stands, fails to fit."""

@@ -25,6 +25,7 @@ from grace.stages.strategy import Strategy
 from grace.toolchain.probe import refining_genes, usable_genes
 from grace.training import trainer
 from grace.training.guide import learn_guide
+from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
 from grace.training.programs import load_programs
 from grace.training.request import TrainingRequest
@@ -70,6 +71,8 @@ class Course:
         plan = request.plan(genes, len(self._modules), engine.slots)
         if request.guide:
             return self._learn_guide(plan, output, progress)
+        if request.picker:
+            return self._add_picker(plan, output, progress)
         progress("measuring baselines", 0, 1)
         board = self._board(self._modules)
         progress("measuring baselines", 1, 1)
@@ -85,19 +88,55 @@ class Course:
 
         progress("validating", 0, 1)
         validated = [entry.genes for entry in entries[: max(plan.k, _VALIDATED)]]
-        gains = trainer.best_gains(self._board(self._held_out), validated)
+        gains = trainer.best_gains(held_out := self._board(self._held_out), validated)
         progress("validating", 1, 1)
 
         training = self._record(output, plan, board.programs, trials, gains)
         target = _commonest_triple(board.programs).partition("-")[0] or None
         earlier = shipped.find(request.start_from).guide if request.start_from else None
-        return Coreset(
+        coreset = Coreset(
             objective=plan.objective.name,
             target=target,
             training=training,
             sequences=entries,
             guide=earlier,
         )
+        return self._with_picker(coreset, plan.k, (board, held_out), plan, output)
+
+    def _start(self, programs: Sequence[Program]) -> Coreset:
+        triple, request = _commonest_triple(programs), self._request
+        usual = request.objective.coreset_name(triple, self._engine.toolchain.major)
+        return shipped.find(request.start_from or usual)
+
+    def _add_picker(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
+        progress("trying every sequence", 0, 1)
+        board, held_out = self._board(self._modules), self._board(self._held_out)
+        if not board.programs:
+            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
+        coreset = self._start(board.programs)
+        coreset = self._with_picker(coreset, _VALIDATED, (board, held_out), plan, output)
+        progress("trying every sequence", 1, 1)
+        return coreset
+
+    def _with_picker(
+        self,
+        coreset: Coreset,
+        count: int,
+        boards: tuple[Scoreboard, Scoreboard],
+        plan: TrainingPlan,
+        output: Path,
+    ) -> Coreset:
+        """One that ranks the first `count` sequences. The boards are of training and validation."""
+        allowed = {*plan.genes}
+        sequences = [tuple(g for g in e.genes if g in allowed) for e in coreset.sequences[:count]]
+        samples = (
+            Sample(self._engine.features(b.programs), b.gains(sequences, b.everyone))
+            for b in boards
+        )
+        picker, added = learn_picker(*samples)
+        programs = boards[0].programs
+        training = self._record(output, plan, programs, len(sequences) * len(programs), added)
+        return replace(coreset, picker=picker, picker_training=training)
 
     def _learn_guide(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
         """The coreset that the run starts from, with a new guide."""
@@ -106,8 +145,7 @@ class Course:
             raise UsageError("--guide needs a toolchain with a shared libLLVM")
         programs = load_programs(engine, self._corpus, self._modules)
         triple = _commonest_triple(programs)
-        name = request.start_from or objective.coreset_name(triple, engine.toolchain.major)
-        coreset = shipped.find(name)
+        coreset = self._start(programs)
         strategy = Strategy(
             objective=objective,
             major=engine.toolchain.major,

@@ -33,6 +33,7 @@ class TrainingRequest:
     embedding: str
     count_debug: bool
     guide: int | None = None
+    picker: bool = False
 
     def __post_init__(self) -> None:
         if self.k < 1 or not (self.effort is None or 0 < self.effort < float("inf")):
@@ -45,6 +46,8 @@ class TrainingRequest:
             raise UsageError("--count-debug counts instructions, so it needs --objective instcount")
         if self.guide is not None and (self.guide < 1 or not self.objective.sizes_parts):
             raise UsageError("--guide takes a positive number of tails, and needs --objective size")
+        if self.guide and self.picker:
+            raise UsageError("--guide and --picker are runs of their own; give one at a time")
         if self.method not in ("grace", "paper"):
             raise UsageError(f"the method must be grace or paper, not {self.method!r}")
         if unknown := set(self.without) - ADDITIONS - PRIORS:
@@ -75,8 +78,12 @@ class TrainingRequest:
         settings = self.settings
         words = ["grace", "train", corpus.resolve().name, "-o", output.name]
         words += ["--objective", settings.objective]
-        words += ["--guide", str(self.guide)] if self.guide else ["-k", str(self.k)]
-        words += ["--effort", f"{effort:g}", *([] if self.guide else ["--method", self.method])]
+        if self.picker:
+            words += ["--picker"]
+        elif self.guide:
+            words += ["--guide", str(self.guide), "--effort", f"{effort:g}"]
+        else:
+            words += ["-k", str(self.k), "--effort", f"{effort:g}", "--method", self.method]
         words += ["--without", ",".join(self.without)] if self.without else []
         words += ["--polish"] if self.polish else []
         words += ["--start-from", Path(self.start_from).name] if self.start_from else []

@@ -1,0 +1,75 @@
+"""A picker: the model that ranks a coreset's sequences for a module, from its Autophase features.
+
+It remembers what each sequence gained on each training module. The modules nearest to the new one
+then choose, in turn, the sequence that adds most for them to those chosen before.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+_INSTRUCTIONS = 51  # the place of TotalInsts among the features
+_LONGEST = 1000  # instructions; a corpus has few longer modules, so more says nothing
+_MIDDLE, _STEPS_PER_DEVIATION, _STEPS_PER_ROOT, _BYTE = 128, 16, 25, 255
+_NEAR_SHARE, _LEAST_NEAR = 0.1, 8
+
+
+def traits(features: Sequence[int]) -> list[float]:
+    """The features in proportion to the module's length, and that length."""
+    length = max(1, features[_INSTRUCTIONS])
+    return [*(math.sqrt(count / length) for count in features), math.log(min(length, _LONGEST))]
+
+
+def packed_gains(percents: Iterable[float]) -> bytes:
+    """By their roots, since most are small. A loss and a failure are nothing."""
+    roots = (math.sqrt(percent) if percent > 0 else 0 for percent in percents)
+    return bytes(min(_BYTE, round(_STEPS_PER_ROOT * root)) for root in roots)
+
+
+class Picker(msgspec.Struct, frozen=True, kw_only=True):
+    """Each training module has a row in `places` and one in `gains`, of a byte for each number.
+
+    A place is a module's traits, less their `means` and over their `deviations`. A picker `leads`
+    if it has beaten the coreset's own order on held-out packages.
+    """
+
+    means: list[float]
+    deviations: list[float]
+    places: list[bytes] = []
+    gains: list[bytes] = []
+    leads: bool = False
+
+    def fits(self, sequences: int) -> bool:
+        widths = {*map(len, self.gains)}
+        shapes = {len(self.means), len(self.deviations), *map(len, self.places)}
+        is_scaled = all(deviation > 0 for deviation in self.deviations)
+        is_table = len(self.places) == len(self.gains) and len(shapes) == len(widths) == 1
+        return is_table and is_scaled and widths.pop() <= sequences
+
+    def place(self, features: Sequence[int]) -> bytes:
+        scaled = zip(traits(features), self.means, self.deviations, strict=False)
+        steps = (_MIDDLE + _STEPS_PER_DEVIATION * (t - mean) / spread for t, mean, spread in scaled)
+        return bytes(round(min(max(step, 0), _BYTE)) for step in steps).ljust(len(self.means))
+
+    def pick(self, features: Sequence[int], count: int, among: int) -> list[int]:
+        """The numbers of `count` of the first sequences, best first.
+
+        Once none adds anything, the rest keep the coreset's order.
+        """
+        place = self.place(features)
+        by_distance = sorted(
+            range(len(self.places)), key=lambda n: math.dist(place, self.places[n])
+        )
+        near = by_distance[: max(_LEAST_NEAR, round(_NEAR_SHARE * len(by_distance)))]
+        rows = ([(len(near) - rank) * g * g for g in self.gains[n]] for rank, n in enumerate(near))
+        columns = dict(enumerate([*zip(*rows, strict=True)][:among]))
+        best, chosen = [0] * len(near), list[int]()
+        while columns and len(chosen) < count:
+            totals = {number: sum(map(max, best, column)) for number, column in columns.items()}
+            number = max(totals, key=totals.__getitem__)
+            if totals[number] == sum(best):
+                break
+            best = list(map(max, best, columns.pop(number)))
+            chosen.append(number)
+        return [*chosen, *(n for n in range(among) if n not in chosen)][:count]
