@@ -96,6 +96,22 @@ def test_cmakes_own_link_time_optimisation(grace):
     assert record["tuned"] < record["baseline"] and run("out/app") == ""
 
 
+@pytest.mark.thorough
+def test_a_merge_calls_no_calloc_that_thin_lto_does_not(grace, llvm):
+    Path("a.c").write_text(
+        "#include <string.h>\nvoid *(*hook(void))(size_t); void *volatile kept;"
+        "int main(int n, char **v) { kept = memset(hook()(n), 0, n); }"
+    )
+    Path("b.c").write_text(
+        "#include <stdlib.h>\n"
+        "__attribute__((noinline)) void *(*hook(void))(size_t) { return malloc; }"
+    )
+    compiles = " && ".join(f"$CC -Oz -flto=thin -c {name}.c" for name in ("a", "b", "kept"))
+    build = f"{compiles} && $CC -flto=thin -fuse-ld=lld a.o b.o kept.o -o app"
+    assert not grace("project", "--build", build, "--json").records[0]["fell_back"]
+    assert "calloc" not in run(llvm.tool("llvm-nm"), "app")
+
+
 def test_thin_code_that_a_script_places_by_its_file_is_not_merged(grace):
     Path("a.c").write_text("int fast(int); int main(int n, char **v) { return fast(n); }")
     Path("ram.c").write_text("__attribute__((noinline)) int fast(int n) { return n - 1; }")

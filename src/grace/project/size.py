@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from grace import gates
 from grace.building.builder import Builder
 from grace.building.unit import Terms, Unit
 from grace.cc.session import Served
 from grace.core.errors import CommandFailed, InputError
 from grace.core.recipe import Recipe
 from grace.core.stack import Usage
-from grace.core.trial import NEVER
-from grace.gates import stack
 from grace.lock import Key, LockEntry
 from grace.project import prelink
 from grace.project.campaign import Campaign, Harvest
@@ -173,7 +172,7 @@ class _SizeCampaign:
             unit = Unit.load(engine, route, objective, link.key.source, Path(folder), terms)
             standard = Recipe(unit.standard)
             is_near = unit.cost(standard) <= _WORST_START * unit.cost(None)
-            return is_near and not stack.judge(unit, standard, NEVER)
+            return is_near and not gates.judge_unit(unit, standard)
         except (InputError, CommandFailed):
             return False
 

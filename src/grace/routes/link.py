@@ -37,6 +37,9 @@ _IN_THE_OPEN = ("--thinlto-cache-dir=", "--thinlto-jobs=1")
 _KEEP_MODULE = "--save-temps=precodegen"
 # ThinLTO would keep each module beside its input, in the user's tree.
 _EMBED_MODULES = ("-mllvm", "-lto-embed-bitcode=optimized")
+# A merge can bring a malloc and a memset together. ThinLTO's image may lack the calloc that LLVM
+# would make of them, and then every recipe would be turned down.
+_NO_CALLOC = 's/^attributes #[0-9]* = {/& "no-builtin-calloc"/'
 _MEMBER = r"(.*)\((.*?)(?: at (\d+))?\)"
 _UNTHIN = "grace.worker.unthin"
 
@@ -138,6 +141,10 @@ class LinkRoute(LtoLink):
             copying + [name for pair in pairs for name in pair],
             [*self._emitting(output), "-flto=full", *remaps],
         ]
+
+    def _printing(self, stem: str) -> list[Command]:
+        was_thin = self._is_thin or arguments.lto_mode(self.step.flags) == "thin"
+        return super()._printing(stem) + [["sed", "-i", _NO_CALLOC, f"{stem}.ll"]] * was_thin
 
     def _resolve(self, execute: Execute, output: str) -> tuple[list[str], list[str]]:
         """Returns the inputs that are bitcode, and all that were loaded.

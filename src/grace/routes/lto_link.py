@@ -157,7 +157,7 @@ class LtoLink(Route):
         """A file with each module that the link merges, and the input that brought it."""
 
     def extract(self, stem: str) -> tuple[list[Command], str]:
-        commands = [*self._merging(f"{stem}.bc"), self._printing(stem)]
+        commands = [*self._merging(f"{stem}.bc"), *self._printing(stem)]
         if self._appendix:
             commands.append(["sh", "-c", 'printf %s "$0" >> "$1"', self._appendix, f"{stem}.ll"])
         return commands, f"{stem}.ll"
@@ -165,9 +165,9 @@ class LtoLink(Route):
     @abc.abstractmethod
     def _merging(self, output: str) -> list[Command]: ...
 
-    def _printing(self, stem: str) -> Command:
+    def _printing(self, stem: str) -> list[Command]:
         lowering = [_LOWERING_VTABLES] * ("-fwhole-program-vtables" in self.step.flags)
-        return [self.toolchain.tool("opt"), *lowering, "-S", f"{stem}.bc", "-o", f"{stem}.ll"]
+        return [[self.toolchain.tool("opt"), *lowering, "-S", f"{stem}.bc", "-o", f"{stem}.ll"]]
 
     def read_module(self, execute: Execute, folder: str) -> str:
         from grace.toolchain.model import FIRST_LINKING_MAJOR
@@ -178,7 +178,8 @@ class LtoLink(Route):
         try:
             self.intent(execute)
             pulled = self._merge(execute, f"{stem}.bc")
-            execute(self._printing(stem))
+            for command in self._printing(stem):
+                execute(command)
         except CommandFailed as error:
             raise CommandFailed(f"cannot tune this link: {error}") from None
         # A reference that LTO has dropped as dead still pulled its archive member in, and the
