@@ -7,6 +7,7 @@ import pytest
 from support import CASES, run, write_coreset
 
 from grace import tune_project
+from grace.building.builder import Builder
 from grace.project.images import Images
 from grace.toolchain.linkages import reported_linkage
 
@@ -62,6 +63,18 @@ def test_a_link_that_would_take_another_member_is_left_alone(llvm, clang, grace)
         llvm.tool("llvm-nm"), "app"
     )
     assert "move it after them" in done.stderr
+
+
+def test_a_recipe_whose_code_varies_is_not_locked(monkeypatch, caplog):
+    optimise = Builder._optimise
+
+    def varying(builder, recipe, path, stop):
+        optimise(builder, recipe, path, stop)
+        path.write_bytes(path.read_bytes() + b"\0" * (".again" in path.suffixes))
+
+    monkeypatch.setattr(Builder, "_optimise", varying)
+    project = tune_project(f"$CC -Oz -flto -c kept.c && {LINK} -shared kept.o -o app")
+    assert project.units[0].fell_back and "other code for it each time" in caplog.text
 
 
 def test_a_member_that_only_dead_code_needs_is_no_obstacle(llvm, grace):

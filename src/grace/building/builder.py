@@ -130,11 +130,7 @@ class Builder:
         if not recipe:
             self._run(route.plain(str(path), form, self._module), stop)
         elif form in arguments.IR_SUFFIXES:
-            lowering, mandate = self._needs_lowering, self.mandate
-            for name, content in route.decisions(recipe, lowering, str(path), mandate).items():
-                Path(name).write_bytes(content)
-            for command in route.optimise(recipe, lowering, self._module, str(path), mandate):
-                self._run(command, stop)
+            self._optimise(recipe, path, stop)
         else:
             bitcode = str(self.file(recipe, ".bc", stop))
             last = route.generate(recipe, bitcode, str(path), form) + route.report_flags(str(path))
@@ -146,6 +142,19 @@ class Builder:
                 self._run(command, stop)
         self._built.add(path)
         return path
+
+    def _optimise(self, recipe: Recipe, path: Path, stop: Stop) -> None:
+        route, lowering, mandate = self._route, self._needs_lowering, self.mandate
+        for name, content in route.decisions(recipe, lowering, str(path), mandate).items():
+            Path(name).write_bytes(content)
+        for command in route.optimise(recipe, lowering, self._module, str(path), mandate):
+            self._run(command, stop)
+
+    def is_repeatable(self, recipe: Recipe) -> bool:
+        """Some of LLVM's passes follow the addresses of values, which change from run to run."""
+        first = (path := self.file(recipe, ".bc")).read_bytes()
+        self._optimise(recipe, again := path.with_suffix(".again.bc"), NEVER)
+        return again.read_bytes() == first
 
     def name_surplus(self, recipe: Recipe | None) -> int:
         """A library with versions and no soname holds its own path, which here is a longer one."""

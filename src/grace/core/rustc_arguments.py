@@ -9,6 +9,7 @@ _TAKES_VALUE = frozenset(
     --explain --extern --forbid --force-warn --json --out-dir --print --remap-path-prefix
     --remap-path-scope --sysroot --target --warn""".split()  # noqa: SIM905
 )
+_USUAL_OUTPUT = "link"
 _FULL_LTO = ("", "y", "yes", "on", "true", "fat")
 
 
@@ -50,7 +51,7 @@ class RustcArguments:
         self.codegen = dict(map(setting, self.values("-C")))
         self.sources = self.values("")
         self.crate_types = ",".join(self.values("--crate-type") or ["bin"]).split(",")
-        self.emits = ",".join(self.values("--emit") or ["link"]).split(",")
+        self.emits = ",".join(self.values("--emit") or [_USUAL_OUTPUT]).split(",")
 
     def values(self, name: str) -> list[str]:
         return [value for option, value in self._options if option == name]
@@ -65,7 +66,9 @@ class RustcArguments:
     @property
     def writes_code(self) -> bool:
         is_a_question = self.sources in ([], ["-"]) or self.values("--print")
-        return not is_a_question and "link" in (kind.partition("=")[0] for kind in self.emits)
+        return not is_a_question and _USUAL_OUTPUT in (
+            kind.partition("=")[0] for kind in self.emits
+        )
 
     @property
     def crate_name(self) -> str:

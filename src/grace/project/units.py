@@ -13,7 +13,7 @@ from grace.building.unit import Terms, Unit
 from grace.cc.session import Served
 from grace.core import catalogue, reasons
 from grace.core.limits import Limits
-from grace.core.recipe import Candidate
+from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import Stop
 from grace.core.yields import Curve
 from grace.driver.incumbent import is_as_locked, revived
@@ -177,7 +177,18 @@ class UnitSearch:
             entry = self.entry(self.result.rebuilt(recipe))
             if entry.recipe and entry.code not in codes:
                 codes.add(entry.code)
-                yield entry
+                if self._is_repeatable(entry.recipe):
+                    yield entry
+
+    def _is_repeatable(self, recipe: Recipe) -> bool:
+        """In a whole program, one function that varies spoils the replay of all."""
+        unit = self.result.unit
+        if not unit.route.is_whole_program or unit.builder.is_repeatable(recipe):
+            return True
+        log.warning(
+            "%s: a recipe is left out, since LLVM gives other code for it each time", unit.name
+        )
+        return False
 
     def record(self, entry: LockEntry) -> Tuned:
         result = self.result

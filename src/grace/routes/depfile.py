@@ -63,5 +63,5 @@ def add_lock(step: Step, name: str | None, lock: Path) -> None:
     word = _escaped(lock if Path(step.name).is_absolute() else os.path.relpath(lock))
     rule, *rest = re.split(rb"(?<!\\)\n", Path(name).read_bytes(), maxsplit=1)
     # The empty rule keeps make going if the lock file is deleted, as -MP does for headers.
-    # Cargo reads only the first line.
-    write_atomically(Path(name), b"%s %s\n%s%s:\n" % (rule, word, b"".join(rest), word))
+    gap = b" " if step.route == "rustc" else b" \\\n  "  # Cargo reads only the first line
+    write_atomically(Path(name), b"%s%s%s\n%s%s:\n" % (rule, gap, word, b"".join(rest), word))

@@ -177,7 +177,7 @@ class RustcRoute(Route):
         return Evidence.read(self.object_of(bitcode) if bitcode else f"{self._folder}/{OWN_OBJECT}")
 
     def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> Command:
-        return self._tool(_BUILD, "link", self._folder, self.object_of(bitcode), output)
+        return self._tool(_BUILD, "relink", self._folder, self.object_of(bitcode), output)
 
     @property
     def writes_side_files(self) -> bool:

@@ -15,7 +15,7 @@ _IMPORT_OF_SYMBOL = {0: _FUNCTION, 2: _GLOBAL, 4: _TAG, 5: _TABLE}
 _UNDEFINED, _EXPLICIT_NAME = 0x10, 0x40
 
 
-class Section(NamedTuple):
+class WasmSection(NamedTuple):
     """Only a custom section has a name."""
 
     kind: int
@@ -57,7 +57,7 @@ def _blocks(data: bytes) -> Iterator[tuple[int, _Reader]]:
 class Wasm:
     def __init__(self, data: bytes) -> None:
         self.sections = [
-            Section(kind, "" if kind else block.text(), block.read())
+            WasmSection(kind, "" if kind else block.text(), block.read())
             for kind, block in _blocks(data[_HEADER_BYTES:])
         ]
         self.is_linked = all(section.name != "linking" for section in self.sections)

@@ -1,7 +1,7 @@
 """The commands that keep what rustc makes on the way to an image, and repeat its link.
 
 python -m grace.worker.rust_build keep FOLDER RUSTC ARGUMENTS...
-python -m grace.worker.rust_build link FOLDER OBJECT IMAGE
+python -m grace.worker.rust_build relink FOLDER OBJECT IMAGE
 """
 
 import filecmp
@@ -78,12 +78,12 @@ def keep(folder: Path, rustc: str, words: list[str]) -> None:
     }
     for path, name in kept.items():
         Path(path).replace(folder / name)
-    link(folder, folder / OWN_OBJECT, again := folder / "again.image")
+    relink(folder, folder / OWN_OBJECT, again := folder / "again.image")
     if not filecmp.cmp(again, folder / OWN_IMAGE, shallow=False):
         sys.exit("error: rustc's link gives another image when it is repeated")
 
 
-def link(folder: Path, code: Path, image: Path) -> None:
+def relink(folder: Path, code: Path, image: Path) -> None:
     """The files keep their names, which a linker script can match and an image can hold."""
     own = msgspec.json.decode((folder / _LINK).read_bytes(), type=_Link)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -102,8 +102,8 @@ def main(words: list[str]) -> None:
         match words:
             case ["keep", folder, rustc, *arguments]:
                 keep(Path(folder).absolute(), rustc, arguments)
-            case ["link", folder, code, image]:
-                link(Path(folder).absolute(), Path(code), Path(image))
+            case ["relink", folder, code, image]:
+                relink(Path(folder).absolute(), Path(code), Path(image))
             case _:
                 sys.exit(__doc__)
     except (OSError, GraceError) as error:
