@@ -8,6 +8,8 @@ import pytest
 from firmware import locked
 from support import CASES, run, size_of, thorough, write_coreset
 
+from grace.core.commands import execute
+from grace.core.errors import CommandFailed
 from grace.toolchain import archives
 from grace.toolchain.gnu_map import extractions
 from grace.toolchain.likeness import are_alike
@@ -130,6 +132,21 @@ def test_gnu_ld_keeps_archives_wraps_and_constructors(grace, llvm, link):
     build = script(DEBIAN / "bin", "-flto", link)
     assert tuned_and_replayed(grace, llvm, DEBIAN / "bin", build) == "first\nsecond\nstrong\n"
     assert "libparts.a(native.o)" in Path("app.map").read_text()
+
+
+@needs_plugin
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-ld"), reason="needs binutils for Arm")
+def test_a_driver_that_names_the_plugin_last(grace, llvm):
+    flags = "--target=thumbv7em-none-eabi -Oz -flto -nostdlib -Wl,-e,0,--fatal-warnings"
+    build = f"$CC {flags} -w -c kept.c && $CC {flags} -fuse-ld=$(which arm-none-eabi-ld) kept.o"
+    [record, *_] = grace("project", "--build", build, "--llvm", DEBIAN, "--json").records
+    assert record["baseline"] > record["tuned"] == size_of(llvm, "a.out")
+
+
+@pytest.mark.parametrize("driver", ["gcc", "clang"])
+def test_gnu_lds_own_words_are_the_cause_of_its_failure(clang, driver):
+    with pytest.raises(CommandFailed, match="undefined reference to `native'"):
+        execute([clang if driver == "clang" else driver, "-fuse-ld=bfd", "main.c"])
 
 
 @needs_plugin

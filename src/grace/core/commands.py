@@ -17,6 +17,8 @@ from grace.core.errors import CommandFailed, ToolCrashed
 # sets this to None, so that its tools end with it.
 process_group: int | None = 0
 _IMPORT_ROOT = str(Path(__file__).parents[2])
+_LINKER_FAILED = r"error: (\S+ command failed with exit code|ld returned \d+ exit status)"
+_NO_CAUSE = r"(?i)\b(warning|note):|:$|duplicated plugin$"
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,11 @@ Execute = Callable[[Command], Printed]
 def first_error(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     errors = (line for line in lines if re.search(r"(?<!-f)error\b", line, re.IGNORECASE))
-    return next(errors, lines[0] if lines else "")
+    found = next(errors, lines[0] if lines else "")
+    if not re.search(_LINKER_FAILED, found):
+        return found
+    # GNU ld seldom writes "error", and the driver's line after it names no cause.
+    return next((line for line in lines if not re.search(_NO_CAUSE, line)), found)
 
 
 def python_environment() -> dict[str, str]:

@@ -6,6 +6,7 @@ settings, and its object stands where the plug-in's would: at the first input th
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 
@@ -28,21 +29,34 @@ _MEMBER = r"(.*)\((.*)\)"
 # How the plug-in names a member: the archive, the offset of its data, and its source.
 _RESOLVED_MEMBER = r"(.*)\.llvm\.(\d+)\..*"
 _HEADER_BYTES = 60
+# A harmless option, which shows where the driver puts those that are added to its command.
+_MARK = "--no-demangle"
 
 
 class GnuLinkRoute(LtoLink):
     when_unproven = reasons.NOT_REGENERATED
     _llc_flags: tuple[str, ...] = ()
+    _late_plugin: tuple[str, ...] = ()
     # The file, or the archive, in which the link first meets bitcode.
     _first = ""
 
     def _inquire(self, execute: Execute) -> Intent:
         from grace.routes.link_intent import ask_gnu_ld
 
-        command = [self.compiler, *self.step.flags, "-o", self.step.output]
+        command = [self.compiler, *self.step.flags, *to_linker(_MARK), "-o", self.step.output]
         intent, words, llc_flags = ask_gnu_ld(command, execute, self.step.directory or "")
         self._linker_words, self._llc_flags = tuple(words), tuple(llc_flags)
+        last = itertools.takewhile(lambda word: word != _MARK, reversed(words))
+        self._late_plugin = tuple(word for word in last if arguments.llvm_plugin([word]))
         return intent
+
+    def _to_plugin(self, *options: str) -> list[str]:
+        """They must follow its name, which clang gives last on bare metal.
+
+        ld warns of a plug-in that is named twice, and loads it once.
+        """
+        naming = (*self._late_plugin, "--no-fatal-warnings") if self._late_plugin else ()
+        return to_linker(*naming, *(f"-plugin-opt={option}" for option in options))
 
     def _no_side_files(self, output: str) -> list[str]:
         """ld takes only a regular file for a map."""
@@ -62,15 +76,12 @@ class GnuLinkRoute(LtoLink):
     def reporting_frames(self, command: Command) -> Command:
         return [*command, "-pass-remarks-analysis=prologepilog"]
 
-    def _watched(self, execute: Execute, stem: str, *more: str) -> Printed:
-        self.intent(execute)
-        keeping = to_linker("-plugin-opt=save-temps", f"-plugin-opt=obj-path={stem}.code", *more)
-        return execute([*self.plain(stem), *self.report_flags(stem), *keeping])
-
     def report_on_plain(self, execute: Execute, module: str, stem: str) -> Printed:
         from grace.core.recipe import Recipe
 
-        self._watched(execute, stem)
+        self.intent(execute)
+        keeping = self._to_plugin("save-temps", f"obj-path={stem}.code")
+        execute([*self.plain(stem), *self.report_flags(stem), *keeping])
         [own] = self.own_modules(execute, stem)
         return execute(self.reporting_frames(self.compiling(Recipe(()), own)))
 
@@ -87,7 +98,7 @@ class GnuLinkRoute(LtoLink):
 
     def _merging(self, output: str) -> list[Command]:
         """At -O0 the plug-in spends least on the image that is thrown away."""
-        keeping = to_linker("-plugin-opt=save-temps", "-plugin-opt=O0", "--noinhibit-exec")
+        keeping = self._to_plugin("save-temps", "O0") + to_linker("--noinhibit-exec")
         return [
             [*self.plain(f"{output}.image"), *self.report_flags(f"{output}.image"), *keeping],
             ["mv", f"{output}.image.0.2.internalize.bc", output],
@@ -95,6 +106,7 @@ class GnuLinkRoute(LtoLink):
 
     def _resolve(self, execute: Execute, output: str) -> list[str]:
         """Merge the bitcode, and name the inputs that had it."""
+        self.intent(execute)
         linking, moving = self._merging(output)
         execute(linking)
         if not (resolved := resolved_inputs(f"{output}.image")):
