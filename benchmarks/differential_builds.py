@@ -5,6 +5,8 @@
 It needs what differential.py does. Each program must behave as clang's own build of it does. The
 programs take turns at the targets and at the ways to build. GCC's are too small to gain, so they
 get ballast, and the recipe that shrinks that runs on all of the program.
+
+--ways chooses the ways for the generated programs. `project-gnu` needs an --llvm with LLVMgold.so.
 """
 
 import argparse
@@ -19,6 +21,7 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import journal
 import specimens
@@ -29,16 +32,29 @@ from grace.coreset import shipped
 from grace.toolchain import discovery
 
 BALLAST = Path(__file__).parent.parent.absolute() / "tests" / "cases" / "ballast.h"
-# For each way to build: its flags, and its refinements. Only a project can tune a link.
+
+
+class Way(NamedTuple):
+    """A way to build. One that `merges` modules gets a second specimen with like local names."""
+
+    flags: tuple[str, ...]
+    refinements: str = "functions"
+    merges: bool = False
+    links_by_gnu: bool = False
+
+
+# Only a project can tune a link.
 WAYS = {
-    "cc": (("-Oz",), "functions"),
-    "cc-Os": (("-Os", "-g"), "none"),
-    "cc-refined": (("-Oz",), "all"),
-    "project": (("-Oz", "-ffunction-sections", "-fdata-sections"), "functions"),
-    "project-lto": (("-Oz", "-flto"), "functions"),
+    "cc": Way(("-Oz",)),
+    "cc-Os": Way(("-Os", "-g"), "none"),
+    "cc-refined": Way(("-Oz",), "all"),
+    "project": Way(("-Oz", "-ffunction-sections", "-fdata-sections")),
+    "project-lto": Way(("-Oz", "-flto")),
+    "project-thin": Way(("-Oz", "-flto=thin"), merges=True),
+    "project-gnu": Way(("-Oz", "-flto"), merges=True, links_by_gnu=True),
 }
 GCC_TURNS = ("cc", "cc-Os") * 19 + ("cc-refined", "project", "project-lto")
-OTHER_TURNS = ("cc", "project-lto", "cc-Os", "cc-refined", "cc", "project", "cc-Os")
+OTHER_TURNS = "cc,project-lto,cc-Os,cc-refined,cc,project,cc-Os"
 SEQUENCES, REFINING_S = 4, "3"
 REFERENCE_S, TUNED_S = 1, 30
 
@@ -62,11 +78,14 @@ def examine(options: argparse.Namespace, shared: Path, case: journal.Case) -> di
     with tempfile.TemporaryDirectory() as scratch:
         folder, rng = Path(scratch), random.Random(f"{options.seed} {case}")
         source, flags = specimens.write(name, folder, options.gcc_tests)
-        flags = [*platform.flags, *flags, *WAYS[way][0]]
+        flags = [*platform.flags, *flags, *WAYS[way].flags]
         flags += ["-include", str(BALLAST)] * name.startswith("gcc:")
+        sources = specimens.with_a_partner(source, rng) if WAYS[way].merges else [source]
+        objects = [f"{number}.o" for number in range(len(sources))]
+        linking = platform.link_words(clang, shared / target, WAYS[way].links_by_gnu)
         steps = (
-            [*flags, "-c", str(source), "-o", "a.o"],
-            [*flags, "a.o", *platform.link_words(clang, shared / target), "-o", "app"],
+            *([*flags, "-c", str(s), "-o", o] for s, o in zip(sources, objects, strict=True)),
+            [*flags, *objects, *linking, "-o", "app"],
         )
         image = folder / "app"
         is_built = all(succeeds([clang, *step], folder) for step in steps)
@@ -79,7 +98,7 @@ def examine(options: argparse.Namespace, shared: Path, case: journal.Case) -> di
         write_coreset(folder / "coreset.json", target, rng)
         settings = {
             "GRACE_CORESET": str(folder / "coreset.json"),
-            "GRACE_REFINE": WAYS[way][1],
+            "GRACE_REFINE": WAYS[way].refinements,
             "GRACE_CACHE_DIR": str(shared),
             "GRACE_NO_CACHE": "1",
             "GRACE_JOBS": "1",
@@ -103,6 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="18", help="one release")
     parser.add_argument("--targets", default=",".join(PLATFORMS))
+    parser.add_argument("--ways", default=OTHER_TURNS, help=f"in turn, of {', '.join(WAYS)}")
     parser.add_argument("--large", type=int, default=42, help="larger Csmith programs")
     parser.add_argument("--loops", type=int, default=84, help="programs")
     parser.add_argument("--gcc-tests", type=Path, help="the folder gcc.c-torture/execute")
@@ -116,7 +136,7 @@ def main() -> None:
         *specimens.names("large", options.large, None),
         *specimens.names("loops", options.loops, None),
     ]
-    turns = zip(itertools.cycle(targets), itertools.cycle(OTHER_TURNS), made)
+    turns = zip(itertools.cycle(targets), itertools.cycle(options.ways.split(",")), made)
     cases = [(options.llvm, *turn) for turn in turns]
     ways = itertools.cycle(GCC_TURNS)
     for number, name in enumerate(specimens.names("gcc", sys.maxsize, options.gcc_tests)):

@@ -5,6 +5,7 @@ gcc-arm-none-eabi and gcc-riscv64-unknown-elf.
 """
 
 import functools
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,11 +39,20 @@ class Platform:
         libgcc = measure([*self.gcc, "-print-libgcc-file-name"]).output.strip()
         return f"{self._picolibc}/lib/{variant}/libc.a", libgcc
 
-    def link_words(self, clang: str, folder: Path) -> tuple[str, ...]:
-        """What follows the objects in a link by clang. It may compile into `folder`."""
+    @property
+    def _gnu_ld(self) -> tuple[str, ...]:
         if not self.gcc:
-            return "-fuse-ld=lld", *self.libraries
-        return "-nostdlib", "-fuse-ld=lld", self.start_up(clang, folder), *self.libraries
+            return ("-fuse-ld=bfd",)
+        linker = f"-fuse-ld={shutil.which(self.gcc[0].replace('-gcc', '-ld'))}"
+        # RISC-V's assumes 64 bits, and a global pointer, which the start-up code does not set.
+        return (linker, "-Wl,-melf32lriscv,--no-relax") if "riscv" in linker else (linker,)
+
+    def link_words(self, clang: str, folder: Path, by_gnu: bool = False) -> tuple[str, ...]:
+        """What follows the objects in a link by clang. It may compile into `folder`."""
+        linker = self._gnu_ld if by_gnu else ("-fuse-ld=lld",)
+        if not self.gcc:
+            return *linker, *self.libraries
+        return "-nostdlib", *linker, self.start_up(clang, folder), *self.libraries
 
     def start_up(self, clang: str, folder: Path) -> str:
         if not (path := folder / "start-up.o").exists():

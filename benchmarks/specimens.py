@@ -59,6 +59,19 @@ def write(name: str, folder: Path, gcc_tests: Path | None) -> tuple[Path, tuple[
     return source, (*_FLAGS, *_CSMITH_FLAGS)
 
 
+def with_a_partner(source: Path, rng: random.Random) -> list[Path]:
+    """The sources of a program that runs a generated specimen, and then a second one."""
+    renamed = "".join(f"#define kernel{n} second{n}\n" for n in range(3))
+    texts = {
+        "first.c": f'#define main first\n#include "{source.name}"\n',
+        "second.c": f"#define main second\n{renamed}{_loops(rng)}",
+        "both.c": "int first(void), second(void);\nint main() { return first() || second(); }\n",
+    }
+    for name, text in texts.items():
+        source.with_name(name).write_text(text)
+    return [source.with_name(name) for name in texts]
+
+
 def _expression(rng: random.Random, kind: str, depth: int) -> str:
     """Integers are unsigned, and reals stay finite, so every operation is defined."""
     is_real = kind in ("float", "double")
