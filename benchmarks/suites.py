@@ -3,7 +3,8 @@
     python benchmarks/suites.py SUITES_DIR [--peer published_coreset.txt] [--rows top10,none,all]
 
 Each subfolder of SUITES_DIR is a suite. Cost is CPU time over that of one stock `opt -Oz` process
-for each program. Run it on an idle machine, and only to report on a coreset, never to choose one.
+for each program, and covers writing the outputs.
+Run it on an idle machine, and only to report on a coreset, never to choose one.
 LLVM 19 and 22 cannot parse all of LLVM 18's text, so give them what its `llvm-as` makes of it.
 """
 
@@ -17,6 +18,7 @@ from measuring import GRACE, gain, measure, print_header, print_row
 from grace.toolchain import discovery
 
 ROWS = {
+    "pick3": ["--pick", "3", "--refine", "none"],
     "top10": ["--top", "10", "--refine", "none"],
     "none": ["--refine", "none"],
     "default": [],
@@ -53,7 +55,7 @@ def main() -> None:
             rows["published coreset"] = ["--coreset", f"{scratch}/peer.json", *ROWS["none"]]
         print_header("Setting", *(suite.name for suite in suites), "Mean", "Cost", "Peak MB")
         for name, words in rows.items():
-            usage = measure([*tune, *words, "--no-cache"])
+            usage = measure([*tune, *words, "--no-cache", "-o", f"{scratch}/tuned/"])
             gains = {Path(r["input"]): gain(r["baseline"], r["tuned"]) for r in usage.records}
             means = [statistics.fmean(g for p, g in gains.items() if p.parent == s) for s in suites]
             cost = f"{usage.cpu_s / unit_s:.1f}"
@@ -77,6 +79,7 @@ def check_replays(opt: str, records: list[dict]) -> None:
         starts = [line for line in text.splitlines() if line[:2] == "  " and line[2] not in " ]"]
         count = sum("@llvm.dbg." not in line for line in starts)
         assert count == record["tuned"], f"{record['input']}: opt gives {count}"
+        assert text == Path(record["output"]).read_text(), f"{record['input']}: opt writes another"
 
 
 if __name__ == "__main__":

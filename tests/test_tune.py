@@ -83,6 +83,22 @@ def test_the_per_function_choice_gains_and_replays(each_llvm, grace, objective):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("form", [".ll", ".bc"])
+def test_ir_is_what_opt_would_write_and_seldom_needs_it(each_llvm, grace, small_coreset, form):
+    Path("typed.cpp").write_text("struct S { int n; }; int f(S s) { return s.n + s.n; }")
+    inputs = {"plain.bc": (EXAMPLE,), "debug.ll": (EXAMPLE, "-g"), "typed.ll": ("typed.cpp", "-g")}
+    for name, (source, *flags) in inputs.items():
+        front_end(each_llvm, source, Path(name), *flags)
+    Path("bare.ll").write_text('target triple = "i686-linux"\n@n = global i64 0\n')
+    for name in (*inputs, "bare.ll"):
+        words = ("--objective", "instcount", "--refine", "none", "--llvm", each_llvm.major)
+        done = grace("tune", name, "-o", f"out{form}", *words, "--json", "--verbose")
+        written, [command] = Path(f"out{form}").read_bytes(), done.records[0]["replay"]
+        assert done.stderr.count("-passes=") == (name in ("typed.ll", "bare.ll"))
+        run(*command)
+        assert Path(f"out{form}").read_bytes() == written
+
+
 def test_jobs_and_the_cache_do_not_change_a_result(small_coreset):
     def result(**options):
         [record] = library.tune(EXAMPLE, refine="all", objective="instcount", **options)

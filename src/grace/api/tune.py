@@ -44,7 +44,10 @@ def _tune_one(
     is_for_use = objective.measures_object or bool(item.output and not item.file.is_ir)
     try:
         is_excluded = is_for_use and bool(exclusion_of(route, Exclusion(tuning.settings)))
-        terms = replace(tuning.terms, is_for_use=is_for_use, is_excluded=is_excluded)
+        ir_form = form if item.output and form in arguments.IR_SUFFIXES else None
+        terms = replace(
+            tuning.terms, is_for_use=is_for_use, is_excluded=is_excluded, ir_form=ir_form
+        )
         with scratch_folder() as scratch:
             result = tuning.tune(
                 engine,

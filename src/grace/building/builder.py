@@ -1,4 +1,4 @@
-"""Builds recipes with stock tools. Whatever ships, or is replayed, is written here."""
+"""Builds recipes with stock tools. Whatever ships, or is replayed, is written from here."""
 
 import hashlib
 import os
@@ -93,7 +93,7 @@ class Builder:
         self.mandate = FREE
         self._route = route
         self._folder = folder
-        self._module = module
+        self.module = module
         self._needs_lowering = needs_lowering
         self._reports_frames = reports_frames
         self._may_fork = may_fork
@@ -113,9 +113,9 @@ class Builder:
         self.has_printed |= any(printed)
         return printed
 
-    def adopt_plain(self, data: bytes) -> None:
-        """Take the compiler's own output from a caller that has it already."""
-        path = self._path(None, ".o")
+    def adopt(self, data: bytes, recipe: Recipe | None = None, form: str = ".o") -> None:
+        """Take a file from a caller that has it already."""
+        path = self._path(recipe, form)
         path.write_bytes(data)
         self._built.add(path)
 
@@ -128,7 +128,7 @@ class Builder:
         if path in self._built:
             return path
         if not recipe:
-            self._run(route.plain(str(path), form, self._module), stop)
+            self._run(route.plain(str(path), form, self.module), stop)
         elif form in arguments.IR_SUFFIXES:
             self._optimise(recipe, path, stop)
         else:
@@ -147,7 +147,7 @@ class Builder:
         route, lowering, mandate = self._route, self._needs_lowering, self.mandate
         for name, content in route.decisions(recipe, lowering, str(path), mandate).items():
             Path(name).write_bytes(content)
-        for command in route.optimise(recipe, lowering, self._module, str(path), mandate):
+        for command in route.optimise(recipe, lowering, self.module, str(path), mandate):
             self._run(command, stop)
 
     def is_repeatable(self, recipe: Recipe) -> bool:
@@ -189,7 +189,7 @@ class Builder:
         """One run gives the baseline's frames, and with them its reproduction or its reports."""
         route, path = self._route, str(self._folder / "again.o")
         if None not in self._frames:
-            printed = route.report_on_plain(Executor(route), self._module, path)
+            printed = route.report_on_plain(Executor(route), self.module, path)
             self._frames[None] = stack.frames_in(unpromoted(printed.text))
         return path
 
@@ -205,7 +205,7 @@ class Builder:
 
     def reproduction(self) -> bytes | None:
         """The compiler's own output as the route builds it, if that is another way at all."""
-        if not self._route.reproducing(self._module, os.devnull):
+        if not self._route.reproducing(self.module, os.devnull):
             return None
         return Path(self._report_on_plain()).read_bytes()
 
@@ -228,7 +228,7 @@ class Builder:
                 generate_object(route, recipe, bitcode)
                 route.generate_in_place(Executor(route), recipe, bitcode, path)
             else:
-                self._run(route.plain(path, form, self._module), NEVER)
+                self._run(route.plain(path, form, self.module), NEVER)
             return
         data = self.file(recipe, form).read_bytes()
         if form == ".ll" and data.startswith(b"; ModuleID = '" + bytes(self._folder)):

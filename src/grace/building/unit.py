@@ -17,9 +17,9 @@ from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed, InputError
 from grace.core.linkage import Evidence
 from grace.core.mandate import Mandate
-from grace.core.outcome import Failure, Invalid, Measured
+from grace.core.outcome import Failure, Invalid, Measured, Outcome
 from grace.core.outline import Bounds, Breach, Names, Outline
-from grace.core.queries import Audit, Conditions, FindPlacement, Placement
+from grace.core.queries import Audit, Conditions, FindPlacement, Placement, Rendered
 from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
 from grace.core.stack import StackLimit, Usage
@@ -43,7 +43,7 @@ class Terms:
     to them, as for a link to which the passes of its compiles are deferred.
 
     If its output `is_for_use`, and not only for counting, it must be the compiler's own program.
-    The link is known to have the `supplied` symbols.
+    The link is known to have the `supplied` symbols. `ir_form` is the suffix of an output in IR.
     """
 
     needed: frozenset[str] | None = None
@@ -57,6 +57,7 @@ class Terms:
     is_for_use: bool = True
     is_excluded: bool = False
     supplied: frozenset[str] = frozenset()
+    ir_form: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,8 @@ class Unit:
     intent: Intent
     reference: Reference | None
     trusts_records: bool = True
+    # The count of each file that a worker has written for the builder.
+    _rendered: dict[Recipe, Measured] = field(default_factory=dict)
     _answers: dict[str, object] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -99,7 +102,7 @@ class Unit:
         route = route.targeting(facts.triple)
         builder = Builder(route, folder, module, facts.needs_lowering, reports_frames=True)
         if terms.plain is not None:
-            builder.adopt_plain(terms.plain)
+            builder.adopt(terms.plain)
         if terms.evidence:
             builder.adopt_evidence(terms.evidence)
         terms = replace(terms, mcpu=objective.processor(facts.triple, terms.mcpu))
@@ -223,12 +226,12 @@ class Unit:
 
         def ask() -> Measured | Invalid:
             answer: object
-            if self.objective.counts_instructions and self.trusts_records and not recipe.tails:
-                # A worker gives what `opt` gives, and sooner.
-                trial = Trial(self.program, recipe=recipe, exact=True)
-                [answer] = self.evaluator(stop).measure([trial])
+            if recipe in self._rendered:
+                answer = self._rendered[recipe]
+            elif self.objective.counts_instructions and self.trusts_records and not recipe.tails:
+                answer = self._run_in_a_worker(recipe, stop)
             else:
-                tuned = self.builder.file(recipe, ".bc", stop).read_bytes()
+                tuned = self.builder.file(recipe, self.terms.ir_form or ".bc", stop).read_bytes()
                 query = Audit(self.objective.name, tuned, self.terms.counts_debug)
                 [answer] = self.engine.ask([(self.program.source, query)], stop)
             if isinstance(answer, Measured | Invalid):
@@ -236,6 +239,20 @@ class Unit:
             raise CommandFailed(cast(Failure, answer).reason)
 
         return self._recorded("audit", recipe, Measured | Invalid, ask)
+
+    def _run_in_a_worker(self, recipe: Recipe, stop: Stop) -> Outcome:
+        """A worker gives what `opt` gives, and sooner. It keeps IR that is only for counting."""
+        trial, form = Trial(self.program, recipe=recipe, exact=True), self.terms.ir_form
+        is_kept = not self.terms.is_for_use and self.route.toolchain.runs_passes_in_process
+        if not (form and is_kept) or recipe.needs_library:
+            return self.evaluator(stop).measure([trial])[0]
+        answer = self.evaluator(stop).render(trial, self.builder.module, form)
+        if not isinstance(answer, Rendered):
+            return answer
+        if answer.data:
+            self.builder.adopt(answer.data, recipe, form)
+            self._rendered[recipe] = answer.measured
+        return answer.measured
 
     def cost(self, recipe: Recipe | None, stop: Stop = NEVER) -> int:
         """The cost of what `write` would write."""

@@ -123,6 +123,21 @@ class Audit(_Record, frozen=True):
     counts_debug: bool = False
 
 
+class Render(_Record, frozen=True):
+    """The file that `opt` would write for an exact `trial`, had it read the module from `path`."""
+
+    trial: Measure
+    path: bytes
+    as_text: bool
+
+
+class Rendered(_Record, frozen=True):
+    """It has no `data` where `opt` could write something else."""
+
+    measured: Measured
+    data: bytes | None
+
+
 class Survey(_Record, frozen=True):
     pass
 
@@ -214,6 +229,7 @@ Query = (
     | DrawGraph
     | SizeExcerpt
     | Audit
+    | Render
     | Survey
     | FindPlacement
     | CountFeatures
@@ -224,6 +240,7 @@ Query = (
 )
 Answer = (
     Measured
+    | Rendered
     | DrawnGraph
     | FunctionSizes
     | Facts

@@ -20,6 +20,7 @@ from grace.core.queries import (
     Features,
     Measure,
     Query,
+    Rendered,
     Survey,
 )
 from grace.core.trial import NEVER, Program, Source, Stop
@@ -27,8 +28,8 @@ from grace.engine.cache import Cache
 from grace.engine.pool import Backend
 from grace.toolchain.model import Toolchain
 
-# These depend on the clock, the limits or the machine, so they are never stored.
-_TRANSIENT = (Crashed, TimedOut, OutOfMemory, Skipped, CpuTime)
+# These are large, or depend on the clock, the limits or the machine, so they are never stored.
+_TRANSIENT = (Rendered, Crashed, TimedOut, OutOfMemory, Skipped, CpuTime)
 _ROWS_PER_COMMIT = 2000
 T = TypeVar("T")
 _decoder: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)

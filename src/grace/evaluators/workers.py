@@ -1,5 +1,6 @@
 """The evaluator that puts trials to the engine's workers, in-process or by `opt`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -15,6 +16,8 @@ from grace.core.queries import (
     DrawnGraph,
     FunctionSizes,
     Measure,
+    Render,
+    Rendered,
     SizeExcerpt,
 )
 from grace.core.recipe import Recipe
@@ -43,6 +46,11 @@ class WorkerEvaluator:
                 spelt[key] = self._query(t)
             questions.append((t.program.source, spelt[key]))
         return cast(list[Outcome], self.engine.ask(questions, self.stop))
+
+    def render(self, trial: Trial, path: str, form: str) -> Rendered | Failure:
+        query = Render(self._query(trial), os.fsencode(path), form == ".ll")
+        [answer] = self.engine.ask([(trial.program.source, query)], self.stop)
+        return cast(Rendered | Failure, answer)
 
     def graph(self, program: Program, recipe: Recipe | None) -> DrawnGraph | Failure:
         query = DrawGraph(self._application(program, recipe.stem) if recipe else None)

@@ -55,10 +55,10 @@ class Context:
         if errors:
             raise Rejected(errors[0].strip().splitlines()[0])
 
-    def parse(self, data: bytes) -> "Module":
+    def parse(self, data: bytes, name: bytes = b"IR") -> "Module":
         module, message = c_void_p(), c_void_p()
         # The parser takes the buffer over, whether or not it succeeds.
-        buffer = self.llvm.CreateMemoryBufferWithMemoryRangeCopy(data, len(data), b"IR")
+        buffer = self.llvm.CreateMemoryBufferWithMemoryRangeCopy(data, len(data), name)
         self.llvm.ParseIRInContext(self.ref, buffer, byref(module), byref(message))
         self.raise_errors(self.llvm.take_message(message.value))
         if not module.value:
@@ -112,6 +112,10 @@ class Module:
     @property
     def triple(self) -> str:
         return str(self.llvm.GetTarget(self.ref).decode(errors="replace"))
+
+    @property
+    def has_debug_information(self) -> bool:
+        return bool(self.llvm.GetNamedMetadataNumOperands(self.ref, b"llvm.dbg.cu"))
 
     def has_flag(self, name: bytes) -> bool:
         return bool(self.llvm.GetModuleFlag(self.ref, name, len(name)))

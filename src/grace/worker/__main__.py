@@ -52,6 +52,9 @@ def answer(loaded: Loaded | Plain, query: queries.Query) -> queries.Answer | Lat
             return loaded.stems.sizes(query)
         case queries.Audit():
             return loaded.audit(query)
+        case queries.Render():
+            assert isinstance(loaded, Loaded)
+            return loaded.render(query)
         case queries.Survey():
             return loaded.survey()
         case queries.FindPlacement():

@@ -5,8 +5,18 @@ import functools
 from collections.abc import Callable, Iterator
 
 from grace import objectives
+from grace.core import pipeline
 from grace.core.outcome import FunctionCost, Measured
-from grace.core.queries import Audit, DrawGraph, DrawnGraph, Facts, Measure, Placement
+from grace.core.queries import (
+    Audit,
+    DrawGraph,
+    DrawnGraph,
+    Facts,
+    Measure,
+    Placement,
+    Render,
+    Rendered,
+)
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.ir.contract import Contract, is_fortified
 from grace.ir.counting import instruction_count
@@ -122,6 +132,28 @@ class Loaded:
         with self._after_stages(query).clone() as module:
             self._run_tails(module, query)
             return self._cost(module, contract, query)
+
+    def render(self, query: Render) -> Rendered:
+        trial = query.trial
+        contract = self._contract(trial.objective)
+        self._llvm.set_options(trial.opt_options)
+        with Context(self._llvm) as context:
+            module = context.parse(self.data, query.path)
+            is_alike = self._reads_as_opt_does(module) and query.path.isascii()
+            infer_data_layout(module)
+            run_passes(module, ",".join(trial.stages) or pipeline.NOTHING)
+            contract.enforce(module)
+            count = instruction_count(module, with_debug=trial.conditions.counts_debug)
+            if not is_alike:
+                return Rendered(Measured(count), None)
+            data = module.text().encode() if query.as_text else module.bitcode()
+            return Rendered(Measured(count), data)
+
+    def _reads_as_opt_does(self, module: Module) -> bool:
+        """`opt` infers a data layout, and merges debug types by their identifiers, as it reads."""
+        may_merge = not self.data.isascii() or b"identifier" in self.data
+        has_layout = bool(self._llvm.GetDataLayoutStr(module.ref))
+        return has_layout and not (may_merge and module.has_debug_information)
 
     def _run_tails(self, module: Module, query: Measure) -> None:
         for run in query.tail_runs:
