@@ -74,6 +74,31 @@ def tuned_and_replayed(grace, llvm, tools, build, image="app"):
     return expected
 
 
+def test_a_link_that_assembles_a_source_too(grace, llvm):
+    Path("start.S").write_text("#define ENTRY extra\n.globl ENTRY\nENTRY: jmp tax\n")
+    build = (
+        "$CC -Oz -flto -fuse-ld=lld kept.c main.c tax.c native.c start.S price.o -Wl,--wrap=price"
+    )
+    tuned_and_replayed(grace, llvm, llvm.prefix / "bin", f"$CC -c price.c && {build}", "a.out")
+
+
+@pytest.mark.parametrize("level", ["-Oz", "-O2"])
+def test_a_link_with_no_level_goes_by_that_of_its_compiles(grace, level):
+    build = f"$CC {level} -flto -w -c kept.c tax.c && $CC -flto -fuse-ld=lld -shared kept.o tax.o"
+    done = grace("project", "--build", build, "--json", status=int(level == "-O2"))
+    if level == "-Oz":
+        assert done.records[0]["tuned"] < done.records[0]["baseline"]
+    else:
+        assert "a.out" in done.stderr and "-Os or -Oz" in done.stderr
+
+
+def test_strict_lets_a_link_pass_that_nothing_could_tune(clang):
+    Path("words").write_text("--lto-partitions=2")
+    flags = ("-Oz", "-flto", "-fuse-ld=lld", "-shared", "-Wl,@words")
+    run("grace-cc", clang, *flags, "tax.c", env={**os.environ, "GRACE_STRICT": "1"})
+    assert Path("a.out").exists()
+
+
 @pytest.mark.parametrize("kept_lto", ["-flto", thorough("-flto=thin")])
 def test_thin_and_mixed_links_are_merged(grace, llvm, kept_lto, monkeypatch):
     monkeypatch.setenv("GRACE_NO_CACHE", "1")

@@ -63,11 +63,9 @@ def _is_refused(link: Invocation) -> bool:
     is_for_size = link.rustc or arguments.level(link.words) in (None, "Os", "Oz")
     if not is_for_size or not ("GRACE_STRICT" in os.environ or places.has_settings(link.unit)):
         return False
-    from grace.cc.strictness import is_strict
+    from grace.cc.strictness import could_be_tuned, is_strict
 
-    if not is_strict(link.unit):
-        return False
-    return not isinstance(routes.recognise(Invocation(link.words, lambda *_: True)), Reason)
+    return is_strict(link.unit) and could_be_tuned(link.words)
 
 
 def _pass_through(call: Invocation) -> int:

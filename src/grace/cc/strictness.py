@@ -4,11 +4,14 @@ import os
 import sys
 from pathlib import Path
 
-from grace import config
+from grace import config, routes
+from grace.building.builder import Executor
 from grace.cc import wanted
+from grace.cc.compiler import identify
 from grace.core import places
-from grace.core.errors import UsageError
+from grace.core.errors import CommandFailed, GraceError, UsageError
 from grace.core.reasons import Reason
+from grace.routes.invocation import Invocation
 
 
 def is_strict(unit: str) -> bool:
@@ -23,6 +26,17 @@ def is_strict(unit: str) -> bool:
         return bool(next((found[0] for found in chosen if found), False))
     except UsageError:
         return os.environ.get("GRACE_STRICT", "").strip().lower() not in ("", "0", "false")
+
+
+def could_be_tuned(words: list[str]) -> bool:
+    """Whether `grace project` would lock this command, which no lock file asks for."""
+    if isinstance(step := routes.recognise(Invocation(words, lambda *_: True)), Reason):
+        return False
+    try:
+        route = routes.of_step(step, identify(step)[0])
+        return not route.intent(Executor(route)).obstacle
+    except (GraceError, CommandFailed):
+        return False
 
 
 def refuse(unit: str, cause: str, reason: Reason) -> int:

@@ -42,7 +42,8 @@ def _read(path: str) -> bytes:
 def with_added_flags(call: Invocation) -> Invocation:
     """Those that the session adds go last, so that they win."""
     folder, clang = session_folder(), call.clang
-    if not (folder and clang and call.unit and (text := _read(f"{folder}/{ADDED_FLAGS}"))):
+    is_kept = call.writes_code and not call.is_probe
+    if not (folder and clang and is_kept and (text := _read(f"{folder}/{ADDED_FLAGS}"))):
         return call
     import json
 
@@ -66,7 +67,8 @@ def note(log: str, *row: object) -> None:
 def note_output(call: Invocation) -> None:
     if call.rustc and call.image:
         note(OUTPUT_LOG, os.path.abspath(call.image), True, call.compiler, ())
-    elif session_folder() and call.clang and call.unit:
-        default = f"{os.path.splitext(os.path.basename(call.unit))[0]}.o"
-        output = os.path.abspath(call.image or call.clang.output or default)
-        note(OUTPUT_LOG, output, bool(call.image), call.compiler, call.clang.flags)
+    elif session_folder() and (clang := call.clang) and call.writes_code and not call.is_probe:
+        named = call.image or clang.output
+        objects = (f"{os.path.splitext(os.path.basename(name))[0]}.o" for name in clang.inputs)
+        for output in [named] if named else objects:
+            note(OUTPUT_LOG, os.path.abspath(output), bool(call.image), call.compiler, clang.flags)

@@ -54,6 +54,7 @@ class Build:
         self._session = site.session
         self._session.ask_for(*routes.lock_kinds(objective.name), *(e.kind for e in self._standing))
         self._objects: dict[Key, list[Path]] = {}
+        self._dropped_links: list[str] = []
         self._of_the_tests: dict[Key, Served] = {}
         self._installed: dict[Key, LockEntry] = {}
 
@@ -84,11 +85,7 @@ class Build:
                 "a source that the settings exclude is compiled with -flto, so tuning the link "
                 "would change it too; compile it with -fno-lto"
             )
-        # A link is tuned only for the objective that its code is compiled for.
-        aims = {OBJECTIVES.get(arguments.level(link.step.flags) or "") for link in self.lto_links}
-        for link in () if self.lto_compiles or self._objective.name in aims else self.lto_links:
-            if len(link.route_type.lock_kinds) > 1:
-                del self.units[link.key]
+        self._drop_links_of_other_code()
         self.passed_over = {
             name: verdict
             for name, verdict in stats.latest(str(self._session.stats)).items()
@@ -99,6 +96,17 @@ class Build:
             raise InputError(self._why_nothing_was_seen())
         if self.lto_compiles and not self.lto_links:
             log.warning("%s", self._why_nothing_was_seen())
+
+    def _drop_links_of_other_code(self) -> None:
+        """A link is tuned only for the objective that its code is compiled for."""
+        commands = [link.step.flags for link in self.lto_links]
+        commands += [
+            tuple(w.flags) for w in self.site.outputs.values() if arguments.lto_mode(w.flags)
+        ]
+        aims = {OBJECTIVES.get(arguments.level(flags) or "") for flags in commands}
+        for link in () if self.lto_compiles or self._objective.name in aims else self.lto_links:
+            if len(link.route_type.lock_kinds) > 1:
+                self._dropped_links.append(self.units.pop(link.key).step.name)
 
     @property
     def compiles(self) -> list[Served]:
@@ -146,6 +154,12 @@ class Build:
             return (
                 "the build never ran the launcher: it is up to date, or it names its own compiler. "
                 f"Make it start afresh and use $CC, as in {example}"
+            )
+        if self._dropped_links:
+            return (
+                f"the build links {self._dropped_links[0]} with LTO, but the launcher saw no code "
+                f"for it compiled with {levels}. Compile it so through $CC, or, if it is compiled "
+                "so elsewhere, give the link that level too"
             )
         if self.units:
             return (

@@ -76,7 +76,9 @@ def _intent(command: Command, compiles: list[Command], words: list[str]) -> Inte
     steering = [word for word in words if _STEERS_LTO.fullmatch(word)]
     options = tuple(found[1] or found[2] for w in words if (found := _LLVM_OPTION.fullmatch(w)))
     reason = None if all(map(_UNDERSTOOD.fullmatch, steering)) else reasons.UNUSUAL_LINK
-    if in_a_compile := obstacle([*(word for job in compiles for word in job), "-fno-lto"]):
+    # A job with -E prepares assembly, whose object is a native input.
+    compiling = (word for job in compiles if "-E" not in job for word in job)
+    if in_a_compile := obstacle([*compiling, "-fno-lto"]):
         reason = in_a_compile[0]
     # A link vectorises whatever these say, but seldom where a recipe would.
     bans = (option for flag, option in _BANS.items() if flag in command)
