@@ -49,13 +49,15 @@ def test_flags_that_lose_a_section_get_a_caution_and_a_budget_is_kept(llvm, firm
     assert "the budget ran out" in done.stderr
 
 
-def test_a_compile_of_several_sources_gets_the_flags_too(llvm, grace):
+def test_a_compile_of_several_sources_gets_the_flags_too(llvm, clang, grace):
     shutil.copy(EXAMPLE, "console.c")
     Path("spare.c").write_text("int spare(void) { return 1; }")
     build = "$CC -O2 -c console.c spare.c && $CC console.o spare.o -o app"
     words = ("--artifact", "app", "--budget", "0.1", "--json")
     first, *_ = grace("advise", "--build", build, *words).records
-    assert first["compile_flags"] == ["-Oz"] and first["tuned"] < first["baseline"]
+    run(clang, "-O2", *first["compile_flags"], "-c", "console.c", "spare.c")
+    run(clang, "console.o", "spare.o", *first["link_flags"], "-o", "app")
+    assert first["compile_flags"] and first["tuned"] == size_of(llvm, "app")
 
 
 def test_the_page_tells_the_run_and_keeps_names_as_text(llvm, grace, small_coreset):

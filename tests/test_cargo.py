@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from support import CASES, recognised, run, size_of, verdicts, write_coreset
 
+from grace.cli.report import short_names
 from grace.core.rustc_arguments import RustcArguments
 from grace.worker.rust_build import printed_command
 
@@ -169,6 +170,12 @@ def test_doctor_needs_no_clang_in_a_crate(crate, grace):
 )
 def test_what_passes_through(words, reason):
     assert recognised(["/bin/rustc", *words.split()]).id == reason
+
+
+def test_a_long_name_loses_its_middle_in_a_table():
+    names = short_names(["main", "first" + "_generic" * 40 + "_last"], None)
+    short, long = names.values()
+    assert short == "main" and len(long) == 67 and re.fullmatch(r"first.*\.\.\..*_last", long)
 
 
 def test_a_file_of_arguments_has_one_on_each_line():

@@ -14,7 +14,6 @@ from grace.cli.options import Flag, Repeated, TuneOptions
 from grace.core import reasons
 from grace.core.errors import UsageError
 from grace.records import Failed, Tuned
-from grace.toolchain.demangling import demangled
 
 if TYPE_CHECKING:
     from grace.project.outcome import Project, Speed
@@ -135,7 +134,7 @@ def _print_tables(result: "Project", llvm: str | None) -> None:
         terminal.print_table(("unit (bytes)", "baseline", "tuned", "gain", "trials"), table)
     if linked and linked.functions:
         print()
-        names = demangled(list(linked.functions), llvm)
+        names = lines.short_names(list(linked.functions), llvm)
         changes = [
             (names[name], *pair, f"{pair[1] - pair[0]:+}")
             for name, pair in linked.functions.items()
@@ -153,7 +152,7 @@ def _print_tables(result: "Project", llvm: str | None) -> None:
 
 def _print_hot_code(speed: "Speed", records: list[Tuned], llvm: str | None) -> None:
     if hot := speed.hot_functions:
-        names = demangled([function.name for function in hot], llvm)
+        names = lines.short_names([function.name for function in hot], llvm)
         shares = [(names[f.name], f.input, f"{f.share:.1%}") for f in hot]
         terminal.print_table(("hot function", "in", "of the work"), shares, left=2)
     if rows := [(r.input, _built_with(r), r.evaluations) for r in records if r.evaluations]:

@@ -10,6 +10,17 @@ from grace.records import Tuned
 from grace.toolchain.demangling import demangled
 
 _FRAMES_SHOWN, _ENTRIES_NAMED = 10, 3
+_NAME_ENDS = 32
+
+
+def short_names(symbols: Sequence[str], llvm: str | None) -> dict[str, str]:
+    """Functions' names for a table. Generics can run to many lines, so the middle is left out."""
+    return {
+        symbol: f"{name[:_NAME_ENDS]}...{name[-_NAME_ENDS:]}"
+        if name[2 * _NAME_ENDS + 3 :]
+        else name
+        for symbol, name in demangled(symbols, llvm).items()
+    }
 
 
 def speed(speedup: Speedup, against: str = "the baseline's speed") -> str:
@@ -30,7 +41,7 @@ def print_stack_growth(records: Sequence[Tuned], llvm: str | None) -> None:
     _print_growth("stack frame", frames, llvm)
     _print_growth("deepest stack from", depths, llvm)
     if unknown := [item for record in records for item in record.stack_unknown.items()]:
-        names = demangled([name for name, _ in unknown[:_ENTRIES_NAMED]], llvm)
+        names = short_names([name for name, _ in unknown[:_ENTRIES_NAMED]], llvm)
         named = ", ".join(f"{names[name]} ({cause})" for name, cause in unknown[:_ENTRIES_NAMED])
         more = len(unknown) - _ENTRIES_NAMED
         others = f", and {more} more that --json gives" if more > 0 else ""
@@ -41,7 +52,7 @@ def _print_growth(title: str, grown: list[tuple[str, str, int]], llvm: str | Non
     if grown:
         print()
         shown = sorted(grown, key=lambda row: -row[2])[:_FRAMES_SHOWN]
-        names = demangled([name for name, *_ in shown], llvm)
+        names = short_names([name for name, *_ in shown], llvm)
         rows = [(names[name], *rest) for name, *rest in shown]
         terminal.print_table((title, "in", "grew by bytes"), rows, left=2)
     if len(grown) > _FRAMES_SHOWN:
