@@ -28,6 +28,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import journal
+import savings
 from measuring import GRACE, gain, measure, print_header, print_row
 from platforms import PLATFORMS, RUN_TIME
 from projects import C_PROJECTS, PROJECTS, THUMB
@@ -48,6 +49,7 @@ app: $(addsuffix .o,{sources})
 \t$(CC) {flags} $(CFLAGS) -c $< -o $@
 """
 LTO_FLAGS = {"no": [], "yes": ["-flto"], "thin": ["-flto=thin"], "gnu": ["-flto"]}
+LINKS = {"yes": "lld", "thin": "ThinLTO", "gnu": "GNU ld"}
 QEMU = "qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -semihosting -kernel"
 # For x86-64: the program's own sources besides the portable ones, its flags, and its tests.
 HOSTED = {
@@ -143,11 +145,13 @@ def examine(options: argparse.Namespace, case: journal.Case) -> dict:
         plain = measure(["make", "-f", "linked.mk", f"CC={clang}"], tree).cpu_s
         baseline = flash(tree)
         words = [*project_words(options, check), "--budget", int(builds) * plain]
-        usage = measure([*GRACE, "project", *words], tree)
+        usage = measure([*GRACE, "project", *words], tree, GRACE_LOG=f"{scratch}/log")
         sizes = {"baseline": baseline, "tuned": flash(tree)}
+        log = "" if lto == "no" else Path(scratch, "log").read_text()
+        steps = savings.steps(log, *sizes.values(), plain) if log else []
         links = [link_seconds(tree, compiler) for compiler in (f"{LAUNCHER} {clang}", clang)]
     cpu = {"cpu": usage.cpu_s / plain, "link": links[0] / links[1]}
-    return {**sizes, **cpu, "peak_mb": usage.peak_mb}
+    return {**sizes, **cpu, "peak_mb": usage.peak_mb, "steps": steps}
 
 
 def link_seconds(tree: Path, compiler: str) -> float:
@@ -166,18 +170,23 @@ def main() -> None:
     parser.add_argument("--builds", default="300", help="a comma list of budgets")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="projects at once")
     parser.add_argument("--journal", type=Path, help="a file from which a killed run resumes")
+    parser.add_argument("--plot", type=Path, help="an SVG of the links' gain against time")
     options = parser.parse_args()
     names = options.corpus or options.only
     lists = (options.targets, options.lto, names, options.builds)
     cases = list(itertools.product(*(text.split(",") for text in lists)))
     work = functools.partial(examine, options)
-    gains = defaultdict(list)
+    gains, runs = defaultdict(list), defaultdict(list)
     print_header(
         "Target", "LTO", "Project", "Budget", "Untuned", "Tuned", "Gain", "CPU", "Link", "MB"
     )
     for case, result in journal.results(work, cases, options.journal, options.jobs):
         sizes = (result["baseline"], result["tuned"])
         gains[*case[:2], "Mean", case[3]].append(gain(*sizes))
+        if steps := result.get("steps"):
+            runs[f"{case[0]}, {LINKS[case[1]]}, {case[3]} builds"].append(
+                [savings.Step(*s) for s in steps]
+            )
         print_row(
             *case,
             *sizes,
@@ -188,6 +197,11 @@ def main() -> None:
         )
     for key, values in sorted(gains.items()):
         print_row(*key, "", "", statistics.fmean(values), "", "", "")
+    print_header("Gain by stage", savings.SEQUENCES, *savings.STAGES.values())
+    for name, group in runs.items():
+        print_row(name, *savings.by_stage(group))
+    if options.plot and runs:
+        savings.plot(runs, options.plot)
 
 
 if __name__ == "__main__":

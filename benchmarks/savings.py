@@ -1,0 +1,70 @@
+"""When and by which stage a search saved its bytes, as its log tells.
+
+The log has the search's estimates. Their steps are counted back from what the image really saved,
+so the first stage takes up their error.
+"""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+_NOTE = re.compile(r"^(\S+ \S+) \[\d+\] \S+: after (\w+) and \d+ trials, the best is (\d+)", re.M)
+STAGES = {"DecideInlining": "Inlining", "ChooseOptions": "Options", "ClimbByFunction": "Tails"}
+SEQUENCES = "Sequences"
+
+
+class Step(NamedTuple):
+    """The `gain` in percent so far, after a stage that ended so many plain `builds` in."""
+
+    stage: str
+    builds: float
+    gain: float
+
+
+def steps(log: str, baseline: int, tuned: int, build_s: float) -> list[Step]:
+    notes, start = _NOTE.findall(log), datetime.fromisoformat(log[:23])
+    return [
+        Step(
+            STAGES.get(stage, SEQUENCES),
+            (datetime.fromisoformat(time) - start).total_seconds() / build_s,
+            100 * (baseline - tuned - int(best) + int(notes[-1][2])) / baseline,
+        )
+        for time, stage, best in notes
+    ]
+
+
+def by_stage(runs: Sequence[Sequence[Step]]) -> list[float]:
+    """The mean gain of the sequences, and then of each of the `STAGES`."""
+    gains = Counter()
+    for run in runs:
+        for step, before in zip(run, [0, *(step.gain for step in run)], strict=False):
+            gains[step.stage] += (step.gain - before) / len(runs)
+    return [float(gains[stage]) for stage in (SEQUENCES, *STAGES.values())]
+
+
+def _gain_at(run: Sequence[Step], builds: float) -> float:
+    return max([0, *(step.gain for step in run if step.builds <= builds)])
+
+
+def plot(groups: Mapping[str, Sequence[Sequence[Step]]], path: Path) -> None:
+    """A line for the mean of each group of runs. A stage's gain counts once it has ended."""
+    end = max(step.builds for runs in groups.values() for run in runs for step in run)
+    times = np.linspace(0, 1.02 * end, 200)
+    with matplotlib.rc_context({"svg.hashsalt": "grace", "font.size": 9}):
+        figure = Figure((7.5, 3.6), layout="constrained")
+        axes = figure.subplots()
+        for name, runs in groups.items():
+            means = [statistics.fmean(_gain_at(run, time) for run in runs) for time in times]
+            axes.step(times, means, where="post", label=name)
+        axes.set(xlabel="Time on one core, in plain builds", ylabel="Flash saved, percent")
+        axes.grid(alpha=0.25)
+        figure.legend(loc="outside right upper", frameon=False)
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
