@@ -20,7 +20,10 @@ def test_tiers_hold_back_the_known_hazards():
     stable, experimental = (set(catalogue.usable("size", 18, t)) for t in catalogue.TIERS[:2])
     assert {"newgvn", "mergefunc", "iroutliner", "attributor"} <= experimental - stable
     assert not {"lowerinvoke", "loweratomic", "strip", "gvn-sink"} & experimental
-    assert "gvn-sink" in catalogue.usable(None, 19, "stable")
+    assert ["gvn-sink" in catalogue.usable(None, 19, t) for t in catalogue.TIERS[:2]] == [
+        False,
+        True,
+    ]
     assert not {"structurizecfg", "internalize"} & set(catalogue.genes())
     assert "loop-reroll" not in catalogue.usable("size", 18, "unsound")
 

@@ -30,7 +30,7 @@ _IDEAS = (
     "attribute<tune-sifive-7>",
     "function-simplification<O1>",
     "loop-rotate licm indvars instcombine simplifycfg",
-    "reg2mem gvn-sink gvn-hoist sroa simplifycfg",
+    "reg2mem gvn-hoist sroa simplifycfg",
     "lowerswitch function-simplification<Oz>",
     "-unroll-threshold=50 function-simplification<Oz>",
     "simplifycfg<bonus-inst-threshold=4;switch-range-to-icmp;no-keep-loops>",
