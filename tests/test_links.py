@@ -1,16 +1,21 @@
 """Links by ThinLTO, by GNU ld, and of C++ with whole-program vtables."""
 
+import importlib
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 from firmware import locked
-from support import CASES, run, size_of, thorough, write_coreset
+from support import CASES, ROOT, run, size_of, thorough, write_coreset
 
+from grace import routes
+from grace.building.builder import Builder
 from grace.core.commands import execute
 from grace.core.errors import CommandFailed
-from grace.toolchain import archives
+from grace.routes.step import Step
+from grace.toolchain import archives, discovery
+from grace.toolchain.elf import Elf
 from grace.toolchain.gnu_map import extractions
 from grace.toolchain.likeness import are_alike
 
@@ -166,6 +171,22 @@ def test_a_driver_that_names_the_plugin_last(grace, llvm):
     build = f"$CC {flags} -w -c kept.c && $CC {flags} -fuse-ld=$(which arm-none-eabi-ld) kept.o"
     [record, *_] = grace("project", "--build", build, "--llvm", DEBIAN, "--json").records
     assert record["baseline"] > record["tuned"] == size_of(llvm, "a.out")
+
+
+@needs_plugin
+def test_llc_gives_the_plugins_own_code_whatever_the_order_of_uses(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    source, _ = importlib.import_module("specimens").write("loops:3", tmp_path, None)
+    clang = f"{DEBIAN}/bin/clang"
+    run(clang, "-Oz", "-Xclang", "-disable-llvm-passes", "-flto", "-fPIC", "-c", source, "-oa.o")
+    words = ("-flto", "-fuse-ld=bfd", "-shared", "a.o")
+    step = Step("gnu_link", "app", words, None, clang, "app")
+    route = routes.of_step(step, discovery.select(str(DEBIAN)))
+    texts = []
+    for code in Builder(route, tmp_path, "", needs_lowering=False).regeneration():
+        file = Elf(code)
+        texts.append([file.contents(s) for s in file.sections if s.name.startswith(".text")])
+    assert texts[0] == texts[1] and len(texts[0]) > 1
 
 
 @pytest.mark.parametrize("driver", ["gcc", "clang"])

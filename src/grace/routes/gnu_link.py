@@ -13,7 +13,15 @@ import re
 from grace.core import arguments, reasons
 from grace.core.errors import CommandFailed
 from grace.routes.invocation import is_clang
-from grace.routes.lto_link import LtoLink, is_source, report_text, resolved_inputs, to_linker
+from grace.routes.lto_link import (
+    EMBED_MODULES,
+    LtoLink,
+    embedded_modules,
+    is_source,
+    report_text,
+    resolved_inputs,
+    to_linker,
+)
 
 TYPE_CHECKING = False
 
@@ -80,13 +88,17 @@ class GnuLinkRoute(LtoLink):
         from grace.core.recipe import Recipe
 
         self.intent(execute)
-        keeping = self._to_plugin("save-temps", f"obj-path={stem}.code")
+        # An embedded module keeps the order of uses, which sways the code. A saved one does not.
+        keeping = self._to_plugin(EMBED_MODULES, f"obj-path={stem}.code")
+        keeping += to_linker("--orphan-handling=place")
         execute([*self.plain(stem), *self.report_flags(stem), *keeping])
         [own] = self.own_modules(execute, stem)
         return execute(self.reporting_frames(self.compiling(Recipe(()), own)))
 
     def own_modules(self, execute: Execute, stem: str) -> list[str]:
-        return [f"{stem}.0.5.precodegen.bc"]
+        if not (modules := embedded_modules([f"{stem}.code"])):
+            raise CommandFailed("the plug-in kept no module in its object")
+        return modules
 
     def reports(self, stem: str, bitcode: str | None) -> Evidence:
         from grace.core.linkage import Evidence

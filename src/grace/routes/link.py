@@ -11,7 +11,9 @@ import re
 from grace.core import arguments
 from grace.core.errors import CommandFailed
 from grace.routes.lto_link import (
+    EMBED_MODULES,
     LtoLink,
+    embedded_modules,
     is_source,
     link_step,
     report_text,
@@ -36,7 +38,7 @@ _NO_DEPENDENCY_FILE = "--dependency-file=/dev/null"
 _IN_THE_OPEN = ("--thinlto-cache-dir=", "--thinlto-jobs=1")
 _KEEP_MODULE = "--save-temps=precodegen"
 # ThinLTO would keep each module beside its input, in the user's tree.
-_EMBED_MODULES = ("-mllvm", "-lto-embed-bitcode=optimized")
+_EMBEDDING = ("-mllvm", EMBED_MODULES)
 # A merge can bring a malloc and a memset together. ThinLTO's image may lack the calloc that LLVM
 # would make of them, and then every recipe would be turned down.
 _NO_CALLOC = 's/^attributes #[0-9]* = {/& "no-builtin-calloc"/'
@@ -79,7 +81,7 @@ class LinkRoute(LtoLink):
         self.intent(execute)
         if self._holders is None:
             self._resolve(execute, f"{stem}.bc")
-        more = (*_IN_THE_OPEN, *_EMBED_MODULES) if self._is_thin else (_KEEP_MODULE,)
+        more = (*_IN_THE_OPEN, *_EMBEDDING) if self._is_thin else (_KEEP_MODULE,)
         command = [*self.plain(stem), *self.report_flags(stem), *to_linker(*more)]
         printed = execute(self.reporting_frames(command))
         if parts := _numbered(f"{stem}.code"):
@@ -96,17 +98,7 @@ class LinkRoute(LtoLink):
         return Evidence.read(f"{stem}.joined" if is_split else f"{stem}.code", linkage, is_split)
 
     def own_modules(self, execute: Execute, stem: str) -> list[str]:
-        from pathlib import Path
-
-        from grace.toolchain.elf import Elf
-
-        modules = []
-        for part in _numbered(f"{stem}.code"):
-            file = Elf(Path(part).read_bytes())
-            for section in (s for s in file.sections if s.name == ".llvmbc"):
-                Path(f"{part}.bc").write_bytes(file.contents(section))
-                modules.append(f"{part}.bc")
-        return modules or [f"{stem}.0.5.precodegen.bc"]
+        return embedded_modules(_numbered(f"{stem}.code")) or [f"{stem}.0.5.precodegen.bc"]
 
     def _bitcode_files(self, execute: Execute, folder: str) -> list[tuple[str, str]]:
         from grace.toolchain.bitcode import member_files

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from grace.core.recipe import Recipe
     from grace.routes.invocation import Invocation
 
+EMBED_MODULES = "-lto-embed-bitcode=optimized"
 _SCRIPT = r"(?:^|[\0,=/])(?:-T)?([^\0,=/]+\.(?:lds?|x))(?=$|[\0,])"
 _IN_KEY = r"-(O.*|m\w+=.*|mthumb|static.*|shared|(no-)?pie)"
 # The user steers LTO already, or the link has outputs that a tuned one would not keep in step.
@@ -234,6 +235,23 @@ class LtoLink(Route):
 
 def to_linker(*flags: str) -> list[str]:
     return [word for flag in flags for word in ("-Xlinker", flag)]
+
+
+def embedded_modules(objects: list[str]) -> list[str]:
+    """A file for each module that a link under EMBED_MODULES has put into these."""
+    from pathlib import Path
+
+    from grace.toolchain.elf import Elf, is_elf
+
+    modules = []
+    for path in objects:
+        if not is_elf(data := Path(path).read_bytes()):
+            continue
+        file = Elf(data)
+        for section in (s for s in file.sections if s.name == ".llvmbc"):
+            Path(f"{path}.bc").write_bytes(file.contents(section))
+            modules.append(f"{path}.bc")
+    return modules
 
 
 def report_text(path: str) -> str:
