@@ -98,7 +98,7 @@ def prepare(name: str, target: str, lto: str, tree: Path, clang: str) -> str:
     link = f"$(CC) {flags} -fuse-ld={'bfd' if lto == 'gnu' else 'lld'}"
     if (lto, target) == ("gnu", "cortex-m4"):
         plugin = Path(clang).parent.parent / "lib" / "LLVMgold.so"
-        link = f"$(filter-out %clang,$(CC)) {' '.join(ask)} -Wl,-plugin,{plugin}"
+        link = f"$(filter-out {clang},$(CC)) {' '.join(ask)} -Wl,-plugin,{plugin}"
         link += ",-plugin-opt=mcpu=cortex-m4,--no-enum-size-warning"
         libraries = libraries.replace("link.ld", "link.ld -Wl,--start-group") + " -Wl,--end-group"
     text = MAKEFILE.format(sources=sources, flags=flags, libraries=libraries, link=link)
