@@ -5,9 +5,7 @@ import sys
 from pathlib import Path
 
 from grace import config, routes
-from grace.building.builder import Executor
 from grace.cc import wanted
-from grace.cc.compiler import identify
 from grace.core import places
 from grace.core.errors import CommandFailed, GraceError, UsageError
 from grace.core.reasons import Reason
@@ -30,6 +28,10 @@ def is_strict(unit: str) -> bool:
 
 def could_be_tuned(words: list[str]) -> bool:
     """Whether `grace project` would lock this command, which no lock file asks for."""
+    # These imports would slow every link beside a grace.toml, strict or not.
+    from grace.building.builder import Executor
+    from grace.cc.compiler import identify
+
     if isinstance(step := routes.recognise(Invocation(words, lambda *_: True)), Reason):
         return False
     try:

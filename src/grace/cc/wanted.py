@@ -42,8 +42,9 @@ def _read(path: str) -> bytes:
 def with_added_flags(call: Invocation) -> Invocation:
     """Those that the session adds go last, so that they win."""
     folder, clang = session_folder(), call.clang
-    is_kept = call.writes_code and not call.is_probe
-    if not (folder and clang and is_kept and (text := _read(f"{folder}/{ADDED_FLAGS}"))):
+    if not (folder and clang and call.writes_lasting_code):
+        return call
+    if not (text := _read(f"{folder}/{ADDED_FLAGS}")):
         return call
     import json
 
@@ -67,7 +68,7 @@ def note(log: str, *row: object) -> None:
 def note_output(call: Invocation) -> None:
     if call.rustc and call.image:
         note(OUTPUT_LOG, os.path.abspath(call.image), True, call.compiler, ())
-    elif session_folder() and (clang := call.clang) and call.writes_code and not call.is_probe:
+    elif session_folder() and (clang := call.clang) and call.writes_lasting_code:
         named = call.image or clang.output
         objects = (f"{os.path.splitext(os.path.basename(name))[0]}.o" for name in clang.inputs)
         for output in [named] if named else objects:

@@ -15,12 +15,11 @@ _NAME_ENDS = 32
 
 def short_names(symbols: Sequence[str], llvm: str | None) -> dict[str, str]:
     """Functions' names for a table. Generics can run to many lines, so the middle is left out."""
-    return {
-        symbol: f"{name[:_NAME_ENDS]}...{name[-_NAME_ENDS:]}"
-        if name[2 * _NAME_ENDS + 3 :]
-        else name
-        for symbol, name in demangled(symbols, llvm).items()
-    }
+    return {symbol: _shortened(name) for symbol, name in demangled(symbols, llvm).items()}
+
+
+def _shortened(name: str) -> str:
+    return min(name, f"{name[:_NAME_ENDS]}...{name[-_NAME_ENDS:]}", key=len)
 
 
 def speed(speedup: Speedup, against: str = "the baseline's speed") -> str:

@@ -51,7 +51,6 @@ class Tuning:
         self._defaults = defaults or Defaults(objective.default_refine, objective.default_top)
         self._refinements = settings.refinements(self._defaults.refine)
         named = settings.coreset and shipped.find(settings.coreset, settings.max_sequence_length)
-        self._guide = named.guide if named else None
         self._coreset = named or None
 
     def strategy(self, unit: Unit, form: str = ".o") -> Strategy:
@@ -89,7 +88,7 @@ class Tuning:
             sizes_parts=sizes_parts,
             refining=tuple(filter(is_permitted, refining)),
             conditions=unit.conditions if sizes_parts else PLAIN,
-            guide=self._guide or shipped_guide(objective, triple, route.toolchain.major),
+            guide=coreset.guide or shipped_guide(objective, triple, route.toolchain.major),
             hot_spots=hot_spots if route.toolchain.runs_passes_in_process else None,
         )
 

@@ -44,7 +44,6 @@ _MARK = "--no-demangle"
 class GnuLinkRoute(LtoLink):
     when_unproven = reasons.NOT_REGENERATED
     _llc_flags: tuple[str, ...] = ()
-    _late_plugin: tuple[str, ...] = ()
     # The file, or the archive, in which the link first meets bitcode.
     _first = ""
 
@@ -54,8 +53,6 @@ class GnuLinkRoute(LtoLink):
         command = [self.compiler, *self.step.flags, *to_linker(_MARK), "-o", self.step.output]
         intent, words, llc_flags = ask_gnu_ld(command, execute, self.step.directory or "")
         self._linker_words, self._llc_flags = tuple(words), tuple(llc_flags)
-        last = itertools.takewhile(lambda word: word != _MARK, reversed(words))
-        self._late_plugin = tuple(word for word in last if arguments.llvm_plugin([word]))
         return intent
 
     def _to_plugin(self, *options: str) -> list[str]:
@@ -63,7 +60,9 @@ class GnuLinkRoute(LtoLink):
 
         ld warns of a plug-in that is named twice, and loads it once.
         """
-        naming = (*self._late_plugin, "--no-fatal-warnings") if self._late_plugin else ()
+        last = itertools.takewhile(lambda word: word != _MARK, reversed(self._linker_words))
+        late = [word for word in last if arguments.llvm_plugin([word])]
+        naming = [*late, "--no-fatal-warnings"] if late else []
         return to_linker(*naming, *(f"-plugin-opt={option}" for option in options))
 
     def _no_side_files(self, output: str) -> list[str]:

@@ -76,7 +76,7 @@ class Invocation:
         if self.rustc:
             return self.rustc.sources[0] if self.image else ""
         clang = self.clang
-        if not clang or not self.writes_code or self.is_probe:
+        if not clang or not self.writes_lasting_code:
             return ""
         return self.image or (clang.inputs[0] if len(clang.inputs) == 1 else "")
 
@@ -85,6 +85,10 @@ class Invocation:
         if self.rustc:
             return self.rustc.writes_code
         return bool(self.image or (self.clang and self.clang.compiles_only))
+
+    @property
+    def writes_lasting_code(self) -> bool:
+        return self.writes_code and not self.is_probe
 
     @property
     def reads_a_stream(self) -> bool:
