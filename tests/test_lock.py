@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -189,6 +190,18 @@ def test_the_launcher_keeps_to_the_limits(clang, grace, small_coreset, monkeypat
         environment = {**os.environ, f"GRACE_{setting}": "0.0001"}
         subprocess.run(["grace-cc", clang, "-Oz", "-c", "a.c"], env=environment, check=True)
         assert json.loads(grace("stats", "--units", "--json").stdout)["verdict"] == verdict
+
+
+def test_a_locked_recipe_that_cannot_be_built_says_why(clang, grace, small_coreset):
+    shutil.copy(EXAMPLE, "a.c")
+    grace("project", "--build", "$CC -Oz -c a.c", *QUICK)
+    grace("cache", "clear")
+    # No setting leaves the workers their time and gives the tools none.
+    hurried = "from grace.core import limits; limits._TRIALS_PER_BUILD = 0"
+    command = [sys.executable, "-c", f"{hurried}; from grace.__main__ import cc; cc()"]
+    done = subprocess.run([*command, clang, "-Oz", "-c", "a.c"], capture_output=True, check=True)
+    assert b"took longer than" in done.stderr
+    assert json.loads(grace("stats", "--units", "--json").stdout)["verdict"] == "fault"
 
 
 def test_the_statistics_log_is_bounded_and_loses_no_count(monkeypatch):

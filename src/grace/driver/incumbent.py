@@ -1,9 +1,6 @@
 """An incumbent: a locked recipe, tried on its unit as that is now."""
 
-import logging
-
 from grace.building.unit import Unit
-from grace.core.errors import CommandFailed
 from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import Stop
 from grace.driver.result import Result
@@ -12,8 +9,6 @@ from grace.lock import LockEntry
 from grace.stages.functions import refitted
 from grace.stages.ledger import Ledger
 from grace.toolchain.objects import code_digests
-
-log = logging.getLogger(__name__)
 
 
 def is_as_locked(unit: Unit, recipe: Recipe, entry: LockEntry) -> bool:
@@ -24,20 +19,17 @@ def revived(untried: Result, entry: LockEntry, stop: Stop, *, is_trusted: bool) 
     """At its cost as shipped, if it still wins and may ship.
 
     Where it gives the locked code and that `is_trusted`, it has been judged by more than its size.
+    One that cannot be built raises CommandFailed.
     """
     unit = untried.unit
     evaluator = WorkerEvaluator(unit.engine, unit.objective.name, mandate=unit.builder.mandate)
     ledger = Ledger(lambda stop: evaluator, unit.program)
     if not (recipe := entry.recipe and refitted(ledger, entry.recipe)):
         return None
-    try:
-        unit.builder.file(recipe, ".o", stop)
-        if not (is_trusted and is_as_locked(unit, recipe, entry)):
-            return untried.rebuilt(recipe)
-        assert unit.reference
-        if any(unit.reference.lasting_breaches(unit.builder, recipe)):
-            return None
-        return Candidate(recipe, unit.afresh().cost(recipe))
-    except CommandFailed as error:
-        log.debug("%s: its locked recipe cannot be built: %s", unit.name, error)
+    unit.builder.file(recipe, ".o", stop)
+    if not (is_trusted and is_as_locked(unit, recipe, entry)):
+        return untried.rebuilt(recipe)
+    assert unit.reference
+    if any(unit.reference.lasting_breaches(unit.builder, recipe)):
         return None
+    return Candidate(recipe, unit.afresh().cost(recipe))

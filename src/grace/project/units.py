@@ -12,6 +12,7 @@ from grace import stages
 from grace.building.unit import Terms, Unit
 from grace.cc.session import Served
 from grace.core import catalogue, reasons
+from grace.core.errors import CommandFailed
 from grace.core.limits import Limits
 from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import Stop
@@ -69,7 +70,11 @@ class UnitSearch:
         if not all(gene and gene.is_offered(major, settings.passes) for gene in genes):
             return None
         seconds = Limits(settings.trial_seconds).seconds_to_build(unit.program.source.data)
-        return revived(self.result, entry, Stop(time.monotonic() + seconds), is_trusted=False)
+        try:
+            return revived(self.result, entry, Stop(time.monotonic() + seconds), is_trusted=False)
+        except CommandFailed as error:
+            log.debug("%s: its locked recipe cannot be built: %s", unit.name, error)
+            return None
 
     @functools.cached_property
     def is_unchanged(self) -> bool:
