@@ -29,6 +29,7 @@ TAILS = (
     ("attribute<frame-pointer>",),
     ("attribute<optsize>", "function-simplification<O2>"),
     ("attribute<no-jump-tables>", "reg2mem", "sroa"),
+    ("odds<first>", "block-order<1>", "simplifycfg", "odds<drawn;2>"),
     ("-unroll-threshold=50", "loop-rotate", "loop-unroll", "lowerswitch"),
 )
 SMALL = "{ for (int i = 0; i < 3; i++) port = port * n + i; }"

@@ -132,7 +132,7 @@ def check_recipe(path: Path, entry: LockEntry, max_length: int = catalogue.MAX_L
         raise UsageError(f"{path}: {entry.source}: its recipe is {catalogue.too_long(max_length)}")
     for gene in dict.fromkeys(recipe.all_genes):
         is_sound = gene in known and known[gene].tier != "unsound"
-        if not is_sound or (known[gene].is_attribute and gene in recipe.genes):
+        if not is_sound or (known[gene].is_edit and gene in recipe.genes):
             raise UsageError(f"{path}: {entry.source}: {gene!r} is not an allowed gene")
     is_mixed = recipe.tails and recipe.needs_library
     if is_mixed or not all(known[gene].suits_a_tail for tail in own_tails for gene in tail):

@@ -26,7 +26,7 @@ LEGACY_MAJOR = 10  # its opt takes passes as flags
 class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`kind` is a pass's adaptor, or for an option the tool that takes it: opt or codegen.
 
-    A gene of the kind `attribute` changes a function's attributes, so only a tail can hold it.
+    GRACE itself applies an `attribute` or a `hint` to one function, so only a tail can hold those.
     """
 
     name: str
@@ -48,18 +48,20 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     adds: tuple[str, ...] = ()
     removes: tuple[str, ...] = ()
     spares_assembly: bool = False
+    odds: str = ""
+    number: int = 0
 
     @property
     def is_option(self) -> bool:
         return self.kind in ("opt", "codegen")
 
     @property
-    def is_attribute(self) -> bool:
-        return self.kind == "attribute"
+    def is_edit(self) -> bool:
+        return self.kind in ("attribute", "hint")
 
     @property
     def suits_a_tail(self) -> bool:
-        return self.is_function_local or self.is_attribute or self.kind == "opt"
+        return self.is_function_local or self.is_edit or self.kind == "opt"
 
     def is_offered(self, major: int, tier: Tier) -> bool:
         return self.since <= major <= self.until and TIERS.index(self.tier) <= TIERS.index(tier)
@@ -81,11 +83,12 @@ def genes() -> Mapping[str, Gene]:
         for kind, passes in data["passes"].items()
         for name, entry in passes.items()
     ]
-    entries += [
-        {"name": name, "kind": kind, "only_refines": True, "aims": ["size"], **entry}
-        for kind, refining in data["refining"].items()
-        for name, entry in refining.items()
-    ]
+    for kind, refining in data["refining"].items():
+        for name, entry in refining.items():
+            count = entry.pop("count", 0)
+            entry |= {"kind": kind, "only_refines": True, "aims": ["size"]}
+            numbers = range(1, count + 1) or [0]
+            entries += [{"name": name.format(n), "number": n, **entry} for n in numbers]
     for kind, options in data["options"].items():
         for name, entry in options.items():
             for_size, for_speed = entry.pop("values", []), entry.pop("speed", [])

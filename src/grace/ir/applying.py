@@ -9,6 +9,7 @@ from grace.core import catalogue, pipeline
 from grace.core.application import Application
 from grace.core.catalogue import Gene
 from grace.ir import inlining
+from grace.ir.hints import give_hint
 from grace.llvm.door import Ref
 from grace.llvm.machine import infer_data_layout, run_passes
 from grace.llvm.module import Module
@@ -62,10 +63,10 @@ def _run_tail(
 ) -> None:
     module.llvm.set_options(application.mandate.options + pipeline.options_of(tail, "opt"))
     steps = (gene for name in tail if not (gene := catalogue.genes()[name]).is_option)
-    for are_attributes, run in itertools.groupby(steps, key=lambda gene: gene.is_attribute):
-        if are_attributes:
+    for are_edits, run in itertools.groupby(steps, key=lambda gene: gene.is_edit):
+        if are_edits:
             for gene, function in itertools.product(run, functions):
-                _change_attributes(module, function, gene)
+                (give_hint if gene.kind == "hint" else _change_attributes)(module, function, gene)
         else:
             names = tuple(gene.name for gene in run)
             run_passes(module, pipeline.passes_text(names, application.major))

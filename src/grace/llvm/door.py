@@ -30,7 +30,7 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
         ObjectFileCopySectionIterator CreateTargetDataLayout OrcDisposeLLJIT
         OrcLLJITGetMainJITDylib PrintModuleToString GetInstructionParent GetBasicBlockParent
         GetPersonalityFn GetInitializer GetModuleDataLayout IsAInvokeInst IsAGlobalValue
-        IsAInlineAsm ValueAsMetadata""",
+        IsAInlineAsm ValueAsMetadata Int32TypeInContext""",
     ),
     (
         (c_int, _P),
@@ -48,18 +48,20 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((c_size_t, _P), "GetBufferSize"),
     ((c_ulonglong, _P), "GetSymbolAddress GetSectionSize GetSectionAddress"),
     ((c_char_p, _P), "GetTarget GetDataLayoutStr GetSymbolName GetSectionName GetSection"),
-    ((_P, _P, c_uint), "GetOperand GetSuccessor GetSwitchCaseValue"),
+    ((_P, _P, c_uint), "GetOperand GetSuccessor GetSwitchCaseValue GetMetadata"),
+    ((_P, _P, _P), "MetadataAsValue"),
+    ((_P, _P, _OUT, c_size_t), "MDNodeInContext2"),
     ((_P, _P, c_ulonglong, c_int), "ConstInt"),
     (
         (None, _P, _P),
         """ReplaceAllUsesWith SetComdat SetInitializer SetModuleDataLayout
-        MoveToContainingSection AppendExistingBasicBlock SetPersonalityFn""",
+        MoveToContainingSection AppendExistingBasicBlock SetPersonalityFn MoveBasicBlockAfter""",
     ),
     ((c_int, _P, _P), "ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd"),
     ((None, _P, c_int), "ContextSetDiscardValueNames SetLinkage SetFunctionCallConv"),
     ((None, _P, c_char_p, c_size_t), "SetValueName2 SetSourceFileName SetModuleInlineAsm2"),
     ((_P, _P, POINTER(c_size_t)), "GetValueName2"),
-    ((_P, _P, c_char_p, c_size_t), "GetModuleFlag"),
+    ((_P, _P, c_char_p, c_size_t), "GetModuleFlag MDStringInContext2"),
     ((_P, _P, c_char_p, _P), "AddFunction"),
     ((None, _P, c_char_p, c_char_p), "AddTargetDependentFunctionAttr"),
     ((None, _P, c_char_p), "SetTarget SetSection SetDataLayout"),
@@ -67,7 +69,7 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((_P, c_char_p, _P), "ModuleCreateWithNameInContext"),
     ((c_ulonglong, _P, _P), "ABISizeOfType"),
     ((_P, _P, c_uint, c_ulonglong), "CreateEnumAttribute"),
-    ((None, _P, c_uint, _P), "AddAttributeAtIndex ReplaceMDNodeOperandWith"),
+    ((None, _P, c_uint, _P), "AddAttributeAtIndex ReplaceMDNodeOperandWith SetMetadata"),
     ((None, _P, c_uint, c_uint), "RemoveEnumAttributeAtIndex"),
     ((c_uint, _P, c_uint), "GetAttributeCountAtIndex"),
     ((None, _P, c_uint, _OUT), "GetAttributesAtIndex"),

@@ -10,7 +10,7 @@ from grace.core.catalogue import Genes, normal
 
 # Every replay runs a function's tail, so its time is bounded, in runs of default<Oz>.
 _DEAREST_TAIL = 1.2
-_LONGEST_TAIL = 14
+_LONGEST_TAIL = 24
 _ATTEMPTS = 8
 # A motif's weight starts as if it had had this many tries, of which one helped.
 _ASSUMED_TRIES = 12

@@ -102,7 +102,7 @@ class Strategy:
     def tail_motifs(self) -> list[Genes]:
         known = catalogue.genes()
         singles = (known[name] for name in (*self.allowed, *self.refining))
-        steps = [(gene.name,) for gene in singles if gene.is_function_local or gene.is_attribute]
+        steps = [(gene.name,) for gene in singles if gene.is_function_local or gene.is_edit]
         return [*self.seed_tails, *steps]
 
     def quickened(self, top: int) -> "Strategy":

@@ -19,6 +19,8 @@ from grace.training.workshop import Subject, Workshop
 # Climbing adds one gene at a time, so it would not find those that help only together.
 _IDEAS = (
     "attribute<frame-pointer>",
+    "odds<even>",
+    "odds<first>",
     "attribute<optsize> function-simplification<O2> attribute<minsize>",
     "-jump-threading-threshold=6 reg2mem function-simplification<Oz>",
     "attribute<optsize>",
