@@ -149,6 +149,18 @@ def test_inline_assembly_keeps_the_frame_pointers_register(llvm):
     assert re.findall(rf"@(\w)\(\).* {group} ", text) == ["g"]
 
 
+@pytest.mark.parametrize(
+    "statement", ["", '__asm__ volatile("" ::: "s2");', "__builtin_unwind_init();"]
+)
+def test_a_reserved_register_is_saved_only_where_the_source_needs_that(each_llvm, statement):
+    values = [f"v{n}" for n in range(10)]
+    body = "".join(f"int {v} = get();" for v in values) + "".join(f"put({v});" for v in values)
+    Path("a.c").write_text(f"int get(void); void put(int); void f(void) {{{statement}{body}}}")
+    recipe = Recipe(OZ).with_tails({"f": ("attribute<saves-2>",)})
+    text = build(each_llvm, "a.c", recipe, "a.s", "--target=riscv32-none-elf").read_text()
+    assert bool(re.search(r"sw\s+s2,", text)) == bool(statement)
+
+
 def test_an_excerpt_names_the_helpers_and_the_frame_that_a_function_needs(llvm, engine_for, load):
     Path("a.c").write_text(
         "void use(char *); long long f(long long a, long long b) {"

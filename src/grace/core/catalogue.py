@@ -48,6 +48,7 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     adds: tuple[str, ...] = ()
     removes: tuple[str, ...] = ()
     spares_assembly: bool = False
+    reserves: tuple[str, ...] = ()
     odds: str = ""
     number: int = 0
 

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from grace.core import catalogue, pipeline
 from grace.core.application import Application
@@ -16,6 +16,9 @@ from grace.llvm.module import Module
 from grace.llvm.parking import Parking
 
 _INLINE_FORCED = "always-inline"
+_FEATURES = "target-features"
+# From LLVM 20 on, a reserved register is not saved even for these.
+_NEED_ALL_SAVED = ("llvm.eh.unwind.init", "llvm.eh.return", "llvm.eh.sjlj")
 _UNTOUCHABLE = ("optnone", "naked")
 
 
@@ -73,8 +76,10 @@ def _run_tail(
 
 
 def _change_attributes(module: Module, function: Ref, gene: Gene) -> None:
-    if gene.spares_assembly and _has_assembly(module, function):
+    if gene.spares_assembly and any(map(module.llvm.IsAInlineAsm, _callees(module, function))):
         return
+    if gene.reserves:
+        _reserve(module, function, gene.reserves)
     for name in gene.removes:
         module.remove_attribute(function, name)
     for name, is_string, value in (added.partition("=") for added in gene.adds):
@@ -84,10 +89,15 @@ def _change_attributes(module: Module, function: Ref, gene: Gene) -> None:
             module.add_attribute(function, name)
 
 
-def _has_assembly(module: Module, function: Ref) -> bool:
-    operands = (
-        o
-        for instruction in module.instructions(function)
-        for o in module.operands(instruction)[-1:]
-    )
-    return any(map(module.llvm.IsAInlineAsm, operands))
+def _reserve(module: Module, function: Ref, registers: Sequence[str]) -> None:
+    # A function that lists no features has the target's, which a list would replace.
+    features = module.string_attribute(function, _FEATURES.encode()).decode()
+    names = map(module.name, _callees(module, function))
+    if features and not any(name.startswith(_NEED_ALL_SAVED) for name in names):
+        reserved = (f"+reserve-{register}" for register in registers)
+        module.set_string_attribute(function, _FEATURES, ",".join([features, *reserved]))
+
+
+def _callees(module: Module, function: Ref) -> Iterator[Ref]:
+    """Among the last operands of all other instructions."""
+    return (o for step in module.instructions(function) for o in module.operands(step)[-1:])

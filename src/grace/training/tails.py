@@ -21,6 +21,7 @@ _IDEAS = (
     "attribute<frame-pointer>",
     "odds<even>",
     "odds<first>",
+    "attribute<saves-2>",
     "attribute<optsize> function-simplification<O2> attribute<minsize>",
     "-jump-threading-threshold=6 reg2mem function-simplification<Oz>",
     "attribute<optsize>",
