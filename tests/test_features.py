@@ -1,7 +1,7 @@
 import csv
 from pathlib import Path
 
-from grace.ir.features import NAMES
+from grace.core.features import NAMES
 
 IR = """
 declare i32 @g()

@@ -15,12 +15,12 @@ from support import count_after, recognised, run
 from grace import count_features
 from grace.core import arguments, catalogue
 from grace.core.errors import InputError, UsageError
+from grace.core.features import NAMES
 from grace.core.reasons import TABLE
 from grace.core.recipe import Recipe, Tail
 from grace.coreset.importer import import_sequences
 from grace.corpus.fetch import fetch
 from grace.corpus.manifest import Package
-from grace.ir.features import NAMES
 from grace.ir.text import Text
 from grace.lock import LockEntry, check_recipe
 from grace.routes.step import Step

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from support import CASES, EXAMPLE, front_end, write_coreset
 
+from grace.core.features import NAMES
 from grace.coreset import shipped
 from grace.coreset.picker import traits
-from grace.ir.features import NAMES
 from grace.training.picking import Sample, learn_picker
 
 PROMOTE = ["sroa", "early-cse<memssa>", "simplifycfg", "instcombine", "gvn", "simplifycfg"]

@@ -116,7 +116,7 @@ class _Service:
         step, route = self._step, self._route
         for path in self._locks[:1]:
             name = route.dependency_file() if route else depfile.path_of(step)
-            depfile.add_lock(step, name, path)
+            depfile.add_lock(step, name, path, on_one_line=bool(route and route.has_one_line_rules))
         if self._session and route and self._listing:
             compiler = Path(shutil.which(route.compiler) or route.compiler).absolute()
             located = step.replace(

@@ -123,7 +123,7 @@ def features(
         Print one JSON record a line.
     """
     from grace.api.features import count_features
-    from grace.ir.features import NAMES
+    from grace.core.features import NAMES
 
     records = count_features(inputs, clang_flags=clang_flags, **asdict(options))
     for record in records:

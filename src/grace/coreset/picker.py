@@ -9,7 +9,9 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-_INSTRUCTIONS = 51  # the place of TotalInsts among the features
+from grace.core.features import NAMES
+
+_INSTRUCTIONS = NAMES.index("TotalInsts")
 _LONGEST = 1000  # instructions; a corpus has few longer modules, so more says nothing
 _MIDDLE, _STEPS_PER_DEVIATION, _STEPS_PER_ROOT, _BYTE = 128, 16, 25, 255
 _NEAR_SHARE, _LEAST_NEAR = 0.1, 8

@@ -2,17 +2,9 @@
 
 from collections import Counter
 
+from grace.core.features import NAMES
 from grace.llvm.door import Ref
 from grace.llvm.module import Module
-
-NAMES = """BBNumArgsHi BBNumArgsLo onePred onePredOneSuc onePredTwoSuc oneSuccessor twoPred
-    twoPredOneSuc twoEach twoSuccessor morePreds BB03Phi BBHiPhi BBNoPhi BeginPhi BranchCount
-    returnInt CriticalCount NumEdges const32Bit const64Bit numConstZeroes numConstOnes
-    UncondBranches binaryConstArg NumAShrInst NumAddInst NumAllocaInst NumAndInst BlockMid BlockLow
-    NumBitCastInst NumBrInst NumCallInst NumGetElementPtrInst NumICmpInst NumLShrInst NumLoadInst
-    NumMulInst NumOrInst NumPHIInst NumRetInst NumSExtInst NumSelectInst NumShlInst NumStoreInst
-    NumSubInst NumTruncInst NumXorInst NumZExtInst TotalBlocks TotalInsts TotalMemInst TotalFuncs
-    ArgsPhi testUnary""".split()  # noqa: SIM905
 
 # LLVMOpcode values, which the C API keeps the same in every release.
 _BR, _SWITCH, _INVOKE, _ALLOCA, _LOAD, _STORE, _GEP, _PHI, _CALL = 2, 3, 5, 26, 27, 28, 29, 44, 45

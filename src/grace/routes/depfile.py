@@ -56,12 +56,12 @@ def replace_prerequisites(path: Path, old: Collection[str], new: Iterable[str]) 
     write_atomically(path, b"\n".join(lines) + b"\n")
 
 
-def add_lock(step: Step, name: str | None, lock: Path) -> None:
+def add_lock(step: Step, name: str | None, lock: Path, *, on_one_line: bool) -> None:
     """`name` is the step's dependency file."""
     if not name or not Path(name).is_file() or not lock.is_file():
         return
     word = _escaped(lock if Path(step.name).is_absolute() else os.path.relpath(lock))
     rule, *rest = re.split(rb"(?<!\\)\n", Path(name).read_bytes(), maxsplit=1)
     # The empty rule keeps make going if the lock file is deleted, as -MP does for headers.
-    gap = b" " if step.route == "rustc" else b" \\\n  "  # Cargo reads only the first line
+    gap = b" " if on_one_line else b" \\\n  "
     write_atomically(Path(name), b"%s%s%s\n%s%s:\n" % (rule, gap, word, b"".join(rest), word))

@@ -41,6 +41,8 @@ class Route(abc.ABC):
     is_whole_program: ClassVar[bool] = False
     # Whether its build tool rebuilds it without all that came before, such as its libraries.
     is_rebuilt_alone: ClassVar[bool] = False
+    # Whether its build tool reads only the first line of a rule in the dependency file.
+    has_one_line_rules: ClassVar[bool] = False
     when_unproven: ClassVar[Reason] = reasons.NOT_REPRODUCED
     when_excluded: ClassVar[Reason] = reasons.EXCLUDED
     when_holding_excluded: ClassVar[Reason] = reasons.EXCLUDED_LINK

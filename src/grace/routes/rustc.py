@@ -48,6 +48,7 @@ class RustcRoute(Route):
 
     lock_kinds: ClassVar = {"size": "rust"}
     is_whole_program = True
+    has_one_line_rules = True
     is_rebuilt_alone = True
     when_unproven = reasons.NOT_REGENERATED
     when_excluded = when_holding_excluded = reasons.EXCLUDED_CRATE
