@@ -3,6 +3,7 @@
     python benchmarks/scaling.py
     python benchmarks/scaling.py --large sqlite3.c [--builds 60]
 
+The second table gives ten times the functions ten times the budget, for the whole search.
 The budget for a large unit is the CPU time of so many plain compiles, on one core.
 """
 
@@ -17,6 +18,7 @@ from grace.toolchain import discovery
 
 TUNE = [*GRACE, "tune", "--llvm", "18", "--no-cache", "--json"]
 KERNELS = Path(__file__).parent.absolute() / "kernels"
+BUDGET_PER_COPY_S = 0.75
 
 
 def module(copies: int, tag: int) -> str:
@@ -56,6 +58,15 @@ def main() -> None:
                 Path(scratch, f"{n}.c").write_text(module(copies, n))
             usage = measure([*TUNE, scratch, "--top", 3, "--refine", "none"])
         print_row(inputs, 3 * copies, usage.cpu_s, round(usage.peak_mb))
+    print_header("Functions", "Budget, s", "CPU s", "Largest process, MB", "Gain")
+    for copies in (20, 200):
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "a.c").write_text(module(copies, 0))
+            budget = copies * BUDGET_PER_COPY_S
+            usage = measure([*TUNE, scratch, "--jobs", 1, "--budget", budget])
+        [record] = usage.records
+        saved = gain(record["baseline"], record["tuned"])
+        print_row(3 * copies, round(budget), usage.cpu_s, round(usage.peak_mb), saved)
 
 
 if __name__ == "__main__":
