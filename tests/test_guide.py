@@ -14,6 +14,7 @@ from support import EXAMPLE, run
 from grace import stages, tune
 from grace.core.yields import Curve, allot
 from grace.coreset import shipped
+from grace.stages.inlining import DecideInlining
 from grace.stages.tails import ClimbByFunction
 
 CURVES = st.builds(Curve, st.floats(1, 100), st.floats(0.5, 30), st.just(math.inf), st.just(0))
@@ -33,6 +34,13 @@ def test_an_overhead_is_paid_only_where_it_is_repaid():
     curves = [Curve(10, 1), Curve(10, 1, overhead=4), Curve(100, 1, most=1)]
     assert allot(curves, 4) == pytest.approx([3, 0, 1], abs=0.01)
     assert allot(curves, 45) == pytest.approx([20, 24, 1], abs=0.01)
+
+
+def test_a_stage_is_kept_if_the_others_would_make_less_of_its_overhead():
+    slow, steep = Curve(6, 1.5), Curve(4, 0.25, overhead=2.5)
+    first, second = allot([slow, steep], 5)
+    assert slow.saving(first) + steep.saving(second - steep.overhead) > 1.2 * slow.saving(5)
+    assert allot([steep, steep], 2) == [0, 0]
 
 
 def test_every_size_coreset_has_a_trained_guide():
@@ -66,6 +74,22 @@ def test_a_stage_that_overruns_the_budget_still_ships_what_it_found(monkeypatch)
     monkeypatch.setattr(ClimbByFunction, "_climb", climb_once_and_stall)
     [record] = tune(EXAMPLE, coreset="c.json", refine="functions", budget=6)
     assert record.tuned < 0.95 * record.baseline
+
+
+def test_a_stage_that_promises_and_then_stalls_leaves_time_to_the_next(monkeypatch):
+    def stall(stage, *_):
+        while not stage.ledger._stop.reached():
+            stage.ledger.effort.spent += 1
+            time.sleep(0.1)
+
+    for method in ("run", "conclude"):
+        monkeypatch.setattr(DecideInlining, method, stall)
+    monkeypatch.setattr(DecideInlining, "_saved", 10**6)
+    guide = {"yields": {}, "tails": [{"genes": ["attribute<frame-pointer>"]}]}
+    coreset = {"format": 1, "sequences": [{"genes": ["default<Oz>"]}], "guide": guide}
+    Path("c.json").write_text(json.dumps(coreset))
+    [record] = tune(EXAMPLE, coreset="c.json", refine="inlining,functions", budget=15)
+    assert "attribute<frame-pointer>" in str(record.replay)
 
 
 def test_a_guide_is_learned_on_a_merged_program(llvm, grace, small_coreset):

@@ -4,7 +4,7 @@ Effort counts whole trials: one is the standard pipeline and code generation on 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -55,19 +55,35 @@ class Yield(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def allot(curves: Sequence[Curve], effort: float) -> list[float]:
     """Each curve's share with its overhead. One that cannot repay its overhead gets nothing."""
-    active = [number for number, curve in enumerate(curves) if curve.scale > 0 and curve.most > 0]
-    while active:
-        rate = _level([curves[n] for n in active], effort)
-        shares = {n: curves[n].effort_until(rate) for n in active}
-        profits = {
-            n: curves[n].saving(share) - rate * (share + curves[n].overhead)
-            for n, share in shares.items()
-            if curves[n].overhead
-        }
-        if min(profits.values(), default=0) >= 0:
-            return [shares[n] + c.overhead if n in shares else 0 for n, c in enumerate(curves)]
-        active.remove(min(profits, key=profits.__getitem__))
-    return [0] * len(curves)
+    active = {n: curve for n, curve in enumerate(curves) if curve.scale > 0 and curve.most > 0}
+    shares, worst = _shared(active, effort)
+    while worst is not None:
+        del active[worst]
+        without, worst = _shared(active, effort)
+        # What the others would make of a large overhead is less than their present rate suggests.
+        if _saving(curves, without) < _saving(curves, shares):
+            break
+        shares = without
+    return [shares[n] + c.overhead if n in shares else 0 for n, c in enumerate(curves)]
+
+
+def _saving(curves: Sequence[Curve], shares: Mapping[int, float]) -> float:
+    return sum(curves[number].saving(share) for number, share in shares.items())
+
+
+def _shared(curves: Mapping[int, Curve], effort: float) -> tuple[dict[int, float], int | None]:
+    """The shares after the overheads, and the curve that is furthest from repaying its own."""
+    if not curves:
+        return {}, None
+    rate = _level(list(curves.values()), effort)
+    shares = {number: curve.effort_until(rate) for number, curve in curves.items()}
+    losses = {
+        number: loss
+        for number, curve in curves.items()
+        if curve.overhead
+        and (loss := rate * (shares[number] + curve.overhead) - curve.saving(shares[number])) > 0
+    }
+    return shares, max(losses, key=losses.__getitem__, default=None)
 
 
 def _level(curves: Sequence[Curve], effort: float) -> float:

@@ -19,6 +19,7 @@ from grace.stages.strategy import Strategy
 _UNTRAINED = Yield(percent=0.3, knee=4)
 _RESERVED_BUILDS = 2
 _OVERTIME = 0.25  # of the search so far
+_CONCLUDING_SHARE = 0.4  # of the time that is left, where other stages follow
 # In trials: how much the guide's word weighs against a stage's own record, and how far back the
 # speed of trials is remembered. Those that the cache answers take no time.
 _GUIDES_WEIGHT, _MEMORY = 6, 6
@@ -60,18 +61,19 @@ class Pacer:
             start = (ledger.effort.spent, size)
             ledger.follow(functools.partial(self._allowance, stage, curves, start))
             stage.run(None)
-            ledger.allow(self._time_to_conclude(stage))
+            ledger.allow(self._time_to_conclude(stage, is_last=number == len(stages) - 1))
             stage.conclude()
             stage.note()
             ledger.allow(self._stop.until(self._end()))
 
-    def _time_to_conclude(self, stage: Stage) -> Stop:
+    def _time_to_conclude(self, stage: Stage, *, is_last: bool) -> Stop:
         """What a stage has found is lost unless one more trial is made, so that one may be late."""
+        now, end = time.monotonic(), self._end()
+        own_end = end if is_last else min(end, now + _CONCLUDING_SHARE * (end - now))
         if not stage.promised:
-            return self._stop.until(self._end())
-        now = time.monotonic()
-        end = max(self._end(), now + self._trial_s())
-        return self._stop.until(end, _OVERTIME * (now - self._start))
+            return self._stop.until(own_end, end - own_end)
+        leeway_s = end - own_end + _OVERTIME * (now - self._start)
+        return self._stop.until(max(own_end, now + self._trial_s()), leeway_s)
 
     def _trial_s(self) -> float:
         now, spent = time.monotonic(), self._ledger.effort.spent
@@ -93,7 +95,9 @@ class Pacer:
         # Half of the overhead comes before the search, and half after it.
         concluding = own.overhead / 2
         effort = ledger.effort.spent - start[0] - concluding
-        saved = start[1] - ledger.costs[ledger.best_stem()] + stage.promised
+        # The outliner or the stack limit may void a promise, so none takes the later stages' time.
+        promised = min(stage.promised, own.saving(effort))
+        saved = start[1] - ledger.costs[ledger.best_stem()] + promised
         assumed = own.saving(_GUIDES_WEIGHT) or 1
         luck = (saved + assumed) / (own.saving(effort) + assumed)
         rest = own._replace(most=math.inf).after(max(effort, 0)).times(luck)

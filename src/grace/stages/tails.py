@@ -17,7 +17,7 @@ _SMALL, _SMALL_ROUNDS = 12, 24  # instructions, and the rounds that so short a f
 
 
 class ClimbByFunction(PartialStage[Genes]):
-    overhead = 2.5
+    overhead = 1.5
     _climbers: Mapping[str, Climber] = {}
 
     def run(self, winner: Recipe | None) -> None:
