@@ -100,8 +100,10 @@ class Size(Objective):
     trial_overhead = 1.5
 
     def coreset_name(self, triple: str, major: int | None) -> str:
+        if triple.startswith("riscv"):
+            return "size-riscv"
         # Targets with no coreset of their own get the one that did better on held-out packages.
-        is_small = triple.startswith(("thumb", "arm", "riscv", "wasm")) and "arm64" not in triple
+        is_small = triple.startswith(("thumb", "arm", "wasm")) and "arm64" not in triple
         return "size-thumb" if is_small else "size-x86-64"
 
     def quick_top(self, triple: str) -> int:

@@ -92,11 +92,10 @@ class Course:
         progress("validating", 1, 1)
 
         training = self._record(output, plan, board.programs, trials, gains)
-        target = _commonest_triple(board.programs).partition("-")[0] or None
         earlier = shipped.find(request.start_from).guide if request.start_from else None
         coreset = Coreset(
             objective=plan.objective.name,
-            target=target,
+            target=_architecture(board.programs),
             training=training,
             sequences=entries,
             guide=earlier,
@@ -166,7 +165,9 @@ class Course:
         held_out = shop.subjects(load_programs(engine, self._corpus, self._held_out))
         gains = gains_of_tails(shop, held_out, [entry.genes for entry in guide.tails])
         training = self._record(output, plan, programs, trials, gains)
-        return replace(coreset, guide=replace(guide, training=training))
+        return replace(
+            coreset, target=_architecture(programs), guide=replace(guide, training=training)
+        )
 
     def _record(
         self,
@@ -200,6 +201,10 @@ class Course:
             held_out=sorted({module.package for module in self._held_out}),
             commands=self._index.commands,
         )
+
+
+def _architecture(programs: Sequence[Program]) -> str | None:
+    return _commonest_triple(programs).partition("-")[0] or None
 
 
 def _commonest_triple(programs: Sequence[Program]) -> str:
