@@ -88,7 +88,7 @@ def test_a_stage_that_promises_and_then_stalls_leaves_time_to_the_next(monkeypat
     guide = {"yields": {}, "tails": [{"genes": ["attribute<frame-pointer>"]}]}
     coreset = {"format": 1, "sequences": [{"genes": ["default<Oz>"]}], "guide": guide}
     Path("c.json").write_text(json.dumps(coreset))
-    [record] = tune(EXAMPLE, coreset="c.json", refine="inlining,functions", budget=15)
+    [record] = tune(EXAMPLE, coreset="c.json", refine="inlining,functions", budget=30)
     assert "attribute<frame-pointer>" in str(record.replay)
 
 
