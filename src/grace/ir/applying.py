@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from grace.core import catalogue, pipeline
 from grace.core.application import Application
@@ -76,9 +76,10 @@ def _run_tail(
 
 
 def _change_attributes(module: Module, function: Ref, gene: Gene) -> None:
-    if gene.spares_assembly and any(map(module.llvm.IsAInlineAsm, _callees(module, function))):
+    callees = _callees(module, function) if gene.spares_assembly or gene.reserves else set()
+    if gene.spares_assembly and any(map(module.llvm.IsAInlineAsm, callees)):
         return
-    if gene.reserves:
+    if gene.reserves and not any(module.name(c).startswith(_NEED_ALL_SAVED) for c in callees):
         _reserve(module, function, gene.reserves)
     for name in gene.removes:
         module.remove_attribute(function, name)
@@ -91,13 +92,11 @@ def _change_attributes(module: Module, function: Ref, gene: Gene) -> None:
 
 def _reserve(module: Module, function: Ref, registers: Sequence[str]) -> None:
     # A function that lists no features has the target's, which a list would replace.
-    features = module.string_attribute(function, _FEATURES.encode()).decode()
-    names = map(module.name, _callees(module, function))
-    if features and not any(name.startswith(_NEED_ALL_SAVED) for name in names):
+    if features := module.string_attribute(function, _FEATURES.encode()).decode():
         reserved = (f"+reserve-{register}" for register in registers)
         module.set_string_attribute(function, _FEATURES, ",".join([features, *reserved]))
 
 
-def _callees(module: Module, function: Ref) -> Iterator[Ref]:
-    """Among the last operands of all other instructions."""
-    return (o for step in module.instructions(function) for o in module.operands(step)[-1:])
+def _callees(module: Module, function: Ref) -> set[Ref]:
+    """The last operand of every instruction, which for a call is what it calls."""
+    return {o for step in module.instructions(function) for o in module.operands(step)[-1:]}
