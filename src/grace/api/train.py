@@ -29,6 +29,7 @@ def train(
     embedding: str = "learned",
     count_debug: bool = False,
     guide: int | None = None,
+    link_guide: bool = False,
     picker: bool = False,
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
@@ -37,6 +38,7 @@ def train(
     """Learn up to `k` sequences from the corpus's training packages. `options` are settings.
 
     With `guide`, keep the sequences of `start_from`, and learn a guide with that many tails.
+    With `link_guide`, keep them too, and learn from merged programs how to search an LTO link.
     With `picker`, keep them too, and learn only the model that ranks them.
     """
     try:
@@ -58,6 +60,7 @@ def train(
         embedding=embedding,
         count_debug=count_debug,
         guide=guide,
+        link_guide=link_guide,
         picker=picker,
     )
     warn_about_tier(settings)

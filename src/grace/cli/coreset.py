@@ -10,7 +10,7 @@ from grace import config
 from grace.cli import terminal
 from grace.cli.options import Flag
 from grace.coreset import shipped
-from grace.coreset.format import Coreset, CoresetEntry, Training, write_coreset
+from grace.coreset.format import Coreset, CoresetEntry, Guide, Training, write_coreset
 from grace.coreset.importer import import_sequences
 
 
@@ -53,11 +53,17 @@ def show(name: str, /, *, json: Flag = False) -> None:
     if guide := coreset.guide:
         print("\nIts guide has these tails for functions.")
         _print_entries(guide.training, guide.tails)
-        print("\nOptions, best first:", *guide.options, end="\n\n")
-        rows = [
-            (name, y.percent, y.knee, y.fading, y.most or "-") for name, y in guide.yields.items()
-        ]
-        terminal.print_table(("stage", "percent", "knee", "fading", "most"), rows)
+        _print_schedule(guide)
+    if guide := coreset.link_guide:
+        print("\nIts guide for LTO links has its own options and yields.")
+        _print_training(guide.training)
+        _print_schedule(guide)
+
+
+def _print_schedule(guide: Guide) -> None:
+    print("\nOptions, best first:", *guide.options, end="\n\n")
+    rows = [(name, y.percent, y.knee, y.fading, y.most or "-") for name, y in guide.yields.items()]
+    terminal.print_table(("stage", "percent", "knee", "fading", "most"), rows)
 
 
 def picker_summary(coreset: Coreset) -> str:
@@ -68,10 +74,14 @@ def picker_summary(coreset: Coreset) -> str:
     return f"a picker from {len(coreset.picker.places)} modules{held_out}. {use}."
 
 
-def _print_entries(run: Training | None, entries: list[CoresetEntry]) -> None:
+def _print_training(run: Training | None) -> None:
     if run:
         print(f"Trained on {run.corpus.modules} modules with LLVM {run.llvm}, seed {run.seed}:")
         print(*(f"  {command}" for command in (*run.corpus.commands, run.command)), sep="\n")
+
+
+def _print_entries(run: Training | None, entries: list[CoresetEntry]) -> None:
+    _print_training(run)
     print(f"\n{'':4} {'Avg':>7} {'Std':>7} {'NegRate':>7} {'Added':>7}  genes")
     for number, entry in enumerate(entries, 1):
         figures = (entry.avg, entry.std, entry.neg_rate, entry.added)

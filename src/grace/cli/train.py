@@ -35,6 +35,7 @@ def train(
     embedding: str = "learned",
     count_debug: Flag = False,
     guide: int | None = None,
+    link_guide: Flag = False,
     picker: Flag = False,
     work_dir: Path | None = None,
     json: Flag = False,
@@ -72,6 +73,9 @@ def train(
     guide
         Learn no sequences, but this many tails for functions, the order of the options, and each
         stage's yield. The sequences are those of --start-from, or else the shipped ones.
+    link_guide
+        Learn only the order of the options and each stage's yield on an LTO link, from the
+        corpus's merged programs. All else is from --start-from, or else the shipped coreset.
     picker
         Learn no sequences, but only the model by which --pick ranks them. The sequences are those
         of --start-from, or else the shipped ones.
@@ -96,6 +100,7 @@ def train(
             embedding=embedding,
             count_debug=count_debug,
             guide=guide,
+            link_guide=link_guide,
             picker=picker,
             work_dir=work_dir,
             progress=progress,
@@ -105,6 +110,8 @@ def train(
         terminal.print_json(coreset)
     elif picker:
         print(f"{output}:", picker_summary(coreset))
+    elif link_guide and coreset.link_guide and (run := coreset.link_guide.training):
+        print(f"{output}: a guide for links, from {run.corpus.modules} merged programs")
     elif guide and coreset.guide and coreset.guide.training:
         _report_training(output, "tails", coreset.guide.tails, coreset.guide.training)
     elif coreset.training:

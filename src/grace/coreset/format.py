@@ -60,6 +60,8 @@ class Guide(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Coreset(msgspec.Struct, frozen=True, kw_only=True):
+    """On an LTO link, the options and yields of the `link_guide` replace those of the `guide`."""
+
     format: int = FORMAT
     objective: str | None = None
     target: str | None = None
@@ -69,6 +71,7 @@ class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     guide: Guide | None = None
     picker_training: Training | None = None
     picker: Picker | None = None
+    link_guide: Guide | None = None
 
 
 def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:
@@ -76,7 +79,8 @@ def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:
     guide, known = coreset.guide or Guide(), catalogue.genes()
     lists = {f"sequence {n}": entry.genes for n, entry in enumerate(coreset.sequences, 1)}
     lists |= {f"tail {n}": entry.genes for n, entry in enumerate(guide.tails, 1)}
-    for name, genes in (*lists.items(), ("the guide", guide.options)):
+    options = (*guide.options, *(coreset.link_guide or Guide()).options)
+    for name, genes in (*lists.items(), ("the guide", options)):
         if len(genes) > max_length and name in lists:
             raise UsageError(f"{path}: {name} is {catalogue.too_long(max_length)}")
         for gene in genes:

@@ -120,7 +120,7 @@ class Driver:
         """Best first. The very best are mostly variants of one another and fail together, so the
         best with no risky gene and the best of the coreset itself are among them too."""
         ranking, known = self._ledger.ranking(), catalogue.genes()
-        coreset = set(map(Recipe, self._strategy.coreset))
+        coreset = set(map(Recipe, self._strategy.opening))
         kinds = (
             ranking,
             [r for r in ranking if all(known[gene].tier == "stable" for gene in r.all_genes)],

@@ -25,7 +25,7 @@ from grace.engine.engine import Engine
 from grace.gates import significance
 from grace.gates.prototype import Testbed
 from grace.routes.route import Route
-from grace.stages.strategy import Strategy, for_a_link, shipped_guide
+from grace.stages.strategy import Strategy, for_a_link, guide_for
 from grace.toolchain.probe import refining_genes, usable_genes
 
 log = logging.getLogger(__name__)
@@ -56,9 +56,8 @@ class Tuning:
     def strategy(self, unit: Unit, form: str = ".o") -> Strategy:
         settings, objective, route = self.settings, self.objective, unit.route
         triple = unit.program.facts.triple
-        coreset = self._coreset or shipped.find(
-            objective.coreset_name(triple, route.toolchain.major)
-        )
+        usual = shipped.find(objective.coreset_name(triple, route.toolchain.major))
+        coreset = self._coreset or usual
         hot_spots = hot_spots_of(unit) if objective.is_timed else None
         allowed = usable_genes(
             route.toolchain, objective.aim, settings.passes, route.is_whole_program, bool(hot_spots)
@@ -88,8 +87,9 @@ class Tuning:
             sizes_parts=sizes_parts,
             refining=tuple(filter(is_permitted, refining)),
             conditions=unit.conditions if sizes_parts else PLAIN,
-            guide=coreset.guide or shipped_guide(objective, triple, route.toolchain.major),
+            guide=guide_for(coreset, usual, is_whole_program=route.is_whole_program),
             hot_spots=hot_spots if route.toolchain.runs_passes_in_process else None,
+            is_whole_program=route.is_whole_program,
         )
 
     def driver(self, unit: Unit, testbed: Testbed | None = None) -> Driver:

@@ -9,4 +9,4 @@ class TryCoreset(Stage):
         return True
 
     def run(self, winner: Recipe | None) -> None:
-        self.ledger.measure_head_first([Recipe(genes) for genes in self.strategy.coreset])
+        self.ledger.measure_head_first([Recipe(genes) for genes in self.strategy.opening])

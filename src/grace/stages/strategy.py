@@ -6,16 +6,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import msgspec
+
 from grace.core import catalogue, pipeline
 from grace.core.catalogue import Genes
 from grace.core.outline import is_helper
 from grace.core.queries import PLAIN, Conditions, FunctionSize
 from grace.core.recipe import Recipe
 from grace.coreset import shipped
-from grace.coreset.format import Guide
+from grace.coreset.format import Coreset, Guide
 from grace.objectives.objective import Objective
 
 _LINK_OPTION_SETS = 6
+_INLINERS_OPTIONS = "-inline-"
 # A pass such as lowerinvoke shrinks nothing until what it has made dead is swept away.
 _SWEEP = ("simplifycfg", "globaldce")
 
@@ -54,6 +57,18 @@ class Strategy:
     guide: Guide = field(default_factory=Guide)
     incumbent: Recipe | None = None
     hot_spots: HotSpots | None = None
+    is_whole_program: bool = False
+
+    @functools.cached_property
+    def opening(self) -> Sequence[Genes]:
+        """The sequences that a search starts with.
+
+        The options that suit a unit mostly harm a whole program, and would hide good passes there.
+        """
+        if not self.is_whole_program:
+            return self.coreset
+        kept = (gene for gene in self.allowed if not self._has_own_stage(gene))
+        return catalogue.restrict(self.coreset, kept)
 
     @functools.cached_property
     def common_motifs(self) -> list[Genes]:
@@ -66,9 +81,11 @@ class Strategy:
         return [motif for motif, _ in counts.most_common() if not self._has_own_stage(motif[0])]
 
     def _has_own_stage(self, gene: str) -> bool:
-        """The stage on options tries one for a share of what a sequence with it would cost."""
-        is_run = self.sizes_parts and "options" in self.refinements
-        return is_run and catalogue.genes()[gene].kind == "codegen"
+        """That stage tries what the gene decides for a share of what a sequence would cost."""
+        running = self.refinements if self.sizes_parts else ()
+        if gene.startswith(_INLINERS_OPTIONS):
+            return self.is_whole_program and "inlining" in running
+        return "options" in running and catalogue.genes()[gene].kind == "codegen"
 
     @functools.cached_property
     def rare_motifs(self) -> list[Genes]:
@@ -131,12 +148,19 @@ def shipped_guide(objective: Objective, triple: str, major: int | None) -> Guide
     return shipped.find(objective.coreset_name(triple, major)).guide or Guide()
 
 
+def guide_for(coreset: Coreset, usual: Coreset, *, is_whole_program: bool) -> Guide:
+    """What `coreset` lacks comes from the `usual` one for the target."""
+    guide = coreset.guide or usual.guide or Guide()
+    link = coreset.link_guide or (None if coreset.guide else usual.link_guide)
+    if not (link and is_whole_program):
+        return guide
+    return msgspec.structs.replace(guide, options=link.options, yields=link.yields)
+
+
 def for_a_link(coreset: Sequence[Genes], standard: Genes, lto: Genes) -> list[Genes]:
     """A coreset that was trained on compiles, made fit for a whole program."""
     # These go first: they share all their passes, and leave inlining, and so the frames, as it is.
     sequences = [standard + pipeline.options_of(s, "codegen") for s in coreset[:_LINK_OPTION_SETS]]
-    for genes in coreset:
-        # No other pipeline makes full use of the whole program, but some code is best with none.
-        has_pipeline = any(gene.startswith("default<") for gene in genes)
-        sequences += [genes + lto] if has_pipeline else [genes, genes + lto]
-    return sequences
+    # No other pipeline makes full use of the whole program, but a little code is best with none.
+    bare = (s for s in coreset if not any(gene.startswith("default<") for gene in s))
+    return [*sequences, *(genes + lto for genes in coreset), *bare]

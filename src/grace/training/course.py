@@ -21,10 +21,10 @@ from grace.coreset.format import Coreset, CorpusRecord, Guide, Training
 from grace.corpus.index import CorpusModule, Index
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
-from grace.stages.strategy import Strategy
+from grace.stages.strategy import Strategy, for_a_link
 from grace.toolchain.probe import refining_genes, usable_genes
 from grace.training import trainer
-from grace.training.guide import learn_guide
+from grace.training.guide import learn_guide, learn_link_guide
 from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
 from grace.training.programs import load_programs
@@ -34,6 +34,7 @@ from grace.training.tails import gains_of_tails
 from grace.training.workshop import Workshop
 
 _VALIDATED = 100
+_LONGEST_MERGED = 20_000  # instructions; each takes 200 whole trials
 
 
 class _Counting:
@@ -71,6 +72,8 @@ class Course:
         plan = request.plan(genes, len(self._modules), engine.slots)
         if request.guide:
             return self._learn_guide(plan, output, progress)
+        if request.link_guide:
+            return self._learn_link_guide(plan, output, progress)
         if request.picker:
             return self._add_picker(plan, output, progress)
         progress("measuring baselines", 0, 1)
@@ -92,13 +95,14 @@ class Course:
         progress("validating", 1, 1)
 
         training = self._record(output, plan, board.programs, trials, gains)
-        earlier = shipped.find(request.start_from).guide if request.start_from else None
+        earlier = shipped.find(request.start_from) if request.start_from else None
         coreset = Coreset(
             objective=plan.objective.name,
             target=_architecture(board.programs),
             training=training,
             sequences=entries,
-            guide=earlier,
+            guide=earlier.guide if earlier else None,
+            link_guide=earlier.link_guide if earlier else None,
         )
         return self._with_picker(coreset, plan.k, (board, held_out), plan, output)
 
@@ -139,35 +143,61 @@ class Course:
 
     def _learn_guide(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
         """The coreset that the run starts from, with a new guide."""
-        request, engine, objective = self._request, self._engine, plan.objective
-        if not engine.toolchain.runs_passes_in_process:
-            raise UsageError("--guide needs a toolchain with a shared libLLVM")
-        programs = load_programs(engine, self._corpus, self._modules)
-        triple = _commonest_triple(programs)
+        programs = load_programs(self._engine, self._corpus, self._modules)
         coreset = self._start(programs)
-        strategy = Strategy(
-            objective=objective,
-            major=engine.toolchain.major,
-            coreset=catalogue.restrict((entry.genes for entry in coreset.sequences), plan.genes),
-            allowed=plan.genes,
-            standard=objective.standard,
-            refinements=frozenset(stages.REFINEMENTS),
-            sizes_parts=True,
-            refining=refining_genes(engine.toolchain, request.settings.passes, triple),
-            guide=coreset.guide or Guide(),
-        )
-        evaluator = WorkerEvaluator(engine, objective.name)
-        shop = Workshop(evaluator, programs, strategy, plan, progress, [])
-        if not shop.sample("a first look", 1):
-            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
-        guide = learn_guide(shop, request.guide or 0)
-        trials = sum(ledger.evaluations for ledger in shop.ledgers)
-        held_out = shop.subjects(load_programs(engine, self._corpus, self._held_out))
+        shop = self._workshop(programs, coreset, plan, progress)
+        guide = learn_guide(shop, self._request.guide or 0)
+        trials = shop.trials
+        held_out = shop.subjects(load_programs(self._engine, self._corpus, self._held_out))
         gains = gains_of_tails(shop, held_out, [entry.genes for entry in guide.tails])
         training = self._record(output, plan, programs, trials, gains)
         return replace(
             coreset, target=_architecture(programs), guide=replace(guide, training=training)
         )
+
+    def _learn_link_guide(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
+        merged = load_programs(self._engine, self._corpus, [m for m in self._modules if m.merged])
+        if not (programs := [p for p in merged if p.facts.instructions <= _LONGEST_MERGED]):
+            raise UsageError(
+                f"{self._corpus}: holds no merged program of up to {_LONGEST_MERGED:,} "
+                "instructions; `grace corpus build --kinds Oz-merged` makes them"
+            )
+        coreset = self._start(programs)
+        shop = self._workshop(programs, coreset, plan, progress)
+        guide = learn_link_guide(shop)
+        training = self._record(output, plan, programs, shop.trials, [])
+        return replace(coreset, link_guide=replace(guide, training=training))
+
+    def _workshop(
+        self, programs: list[Program], coreset: Coreset, plan: TrainingPlan, progress: Progress
+    ) -> Workshop:
+        toolchain, objective = self._engine.toolchain, plan.objective
+        tier, links = self._request.settings.passes, self._request.link_guide
+        if not toolchain.runs_passes_in_process:
+            raise UsageError("a guide needs a toolchain with a shared libLLVM")
+        allowed = usable_genes(toolchain, objective.aim, tier, links)
+        sequences, standard = [entry.genes for entry in coreset.sequences], objective.standard
+        if links:
+            standard += objective.link_standard
+            sequences = for_a_link(sequences, standard, objective.link_standard)
+        strategy = Strategy(
+            objective=objective,
+            major=toolchain.major,
+            coreset=catalogue.restrict(sequences, allowed),
+            allowed=allowed,
+            standard=standard,
+            refinements=frozenset(stages.REFINEMENTS),
+            sizes_parts=True,
+            refining=refining_genes(toolchain, tier, _commonest_triple(programs)),
+            guide=coreset.guide or Guide(),
+            is_whole_program=links,
+        )
+        conditions = Conditions(linked=links)
+        evaluator = WorkerEvaluator(self._engine, objective.name, conditions=conditions)
+        shop = Workshop(evaluator, programs, strategy, plan, progress, [])
+        if not shop.sample("a first look", 1):
+            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
+        return shop
 
     def _record(
         self,

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,14 +30,18 @@ _GO_ON, _END = Stop(1e18), Stop(0)
 
 def learn_guide(shop: Workshop, tails: int) -> Guide:
     """Each part is learned with those before it in force."""
-
-    def following(guide: Guide) -> Workshop:
-        return replace(shop, strategy=replace(shop.strategy, guide=guide))
-
-    learned = learn_tails(following(Guide(tails=[*shop.strategy.guide.tails, *IDEAS])), tails)
+    ideas = Guide(tails=[*shop.strategy.guide.tails, *IDEAS])
+    learned = learn_tails(shop.following(ideas), tails)
     options = _rank_options(shop)
-    yields = _learn_yields(following(Guide(tails=learned, options=options)))
+    yields = _learn_yields(shop.following(Guide(tails=learned, options=options)))
     return Guide(tails=learned, options=options, yields=yields)
+
+
+def learn_link_guide(shop: Workshop) -> Guide:
+    """A function takes the same tails in a whole program as in a unit, so it has none."""
+    options = _rank_options(shop)
+    guide = Guide(tails=shop.strategy.guide.tails, options=options)
+    return Guide(options=options, yields=_learn_yields(shop.following(guide)))
 
 
 def _rank_options(shop: Workshop) -> Genes:
@@ -98,7 +101,7 @@ def _learn_yields(shop: Workshop) -> dict[str, Yield]:
         for kind in kinds:
             fresh = shop.subject(subject.ledger.program)
             if fresh and (stage := kind(fresh.ledger, fresh.strategy, fresh.rng)).suits():
-                fresh.ledger.measure_sequences(fresh.strategy.coreset[: _HEAD * (kind != opening)])
+                fresh.ledger.measure_sequences(fresh.strategy.opening[: _HEAD * (kind != opening)])
                 traces[kind] = _trace(stage)
         return traces
 

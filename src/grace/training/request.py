@@ -34,6 +34,7 @@ class TrainingRequest:
     count_debug: bool
     guide: int | None = None
     picker: bool = False
+    link_guide: bool = False
 
     def __post_init__(self) -> None:
         if self.k < 1 or not (self.effort is None or 0 < self.effort < float("inf")):
@@ -46,8 +47,12 @@ class TrainingRequest:
             raise UsageError("--count-debug counts instructions, so it needs --objective instcount")
         if self.guide is not None and (self.guide < 1 or not self.objective.sizes_parts):
             raise UsageError("--guide takes a positive number of tails, and needs --objective size")
-        if self.guide and self.picker:
-            raise UsageError("--guide and --picker are runs of their own; give one at a time")
+        if self.link_guide and not self.objective.sizes_parts:
+            raise UsageError("--link-guide needs --objective size")
+        if bool(self.guide) + self.link_guide + self.picker > 1:
+            raise UsageError(
+                "--guide, --link-guide and --picker are runs of their own; give one at a time"
+            )
         if self.method not in ("grace", "paper"):
             raise UsageError(f"the method must be grace or paper, not {self.method!r}")
         if unknown := set(self.without) - ADDITIONS - PRIORS:
@@ -80,6 +85,8 @@ class TrainingRequest:
         words += ["--objective", settings.objective]
         if self.picker:
             words += ["--picker"]
+        elif self.link_guide:
+            words += ["--link-guide", "--effort", f"{effort:g}"]
         elif self.guide:
             words += ["--guide", str(self.guide), "--effort", f"{effort:g}"]
         else:

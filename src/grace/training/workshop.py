@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from grace.core.progress import Progress, silent
 from grace.core.trial import Program
+from grace.coreset.format import Guide
 from grace.evaluators.workers import WorkerEvaluator
 from grace.stages.ledger import Ledger
 from grace.stages.strategy import Strategy
@@ -35,6 +36,13 @@ class Workshop:
     plan: TrainingPlan
     progress: Progress
     ledgers: list[Ledger]
+
+    @property
+    def trials(self) -> int:
+        return sum(ledger.evaluations for ledger in self.ledgers)
+
+    def following(self, guide: Guide) -> "Workshop":
+        return replace(self, strategy=replace(self.strategy, guide=guide))
 
     def sample(self, purpose: str, count: int) -> list[Subject]:
         """About `count` times the effort, each with a ledger of its own."""
