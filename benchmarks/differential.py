@@ -94,9 +94,14 @@ def forked(work: Callable[[], int]) -> tuple[int, bytes]:
 
 
 def spelt_out(words: tuple, module: Module) -> Recipe:
-    """A word `tail:GENE` is in every function's tail, and `inlining:SEED` draws decisions."""
+    """A word `tail:GENE` is in every function's tail, and `inlining:SEED` draws decisions.
+
+    With `tables:narrow`, the tables are narrowed.
+    """
     names = [module.name(function) for function in module.definitions()]
-    recipe = Recipe(tuple(word for word in words if ":" not in word))
+    recipe = Recipe(
+        tuple(word for word in words if ":" not in word), narrows_tables="tables:narrow" in words
+    )
     for seed in (word for word in words if word.startswith("inlining:")):
         rng = random.Random(seed)
         recipe = recipe.with_inlining({name: rng.random() < 0.4 for name in names})
@@ -179,7 +184,7 @@ def pools(major: int) -> list[tuple[str, list, tuple]]:
 
 
 def decisions(major: int, triple: str, rng: random.Random) -> tuple[str, tuple]:
-    """A recipe such as the stages on inlining, options and tails make."""
+    """A recipe such as the stages on tables, inlining, options and tails make."""
     level, sequences, allowed = rng.choice(pools(major)[:2])
     refining = catalogue.refining(major, "stable", triple)
     options = [gene for gene in refining if catalogue.genes()[gene].kind == "codegen"]
@@ -196,7 +201,12 @@ def decisions(major: int, triple: str, rng: random.Random) -> tuple[str, tuple]:
     motifs = [rng.choice(strategy.seed_tails), *rng.sample(strategy.tail_motifs, rng.randint(0, 3))]
     tail = catalogue.normal(itertools.chain(*rng.sample(motifs, len(motifs))))
     genes = catalogue.normal((*rng.choice(sequences), *rng.sample(options, 3)))
-    return level, (*genes, f"inlining:{rng.getrandbits(16)}", *(f"tail:{gene}" for gene in tail))
+    return level, (
+        *genes,
+        "tables:narrow",
+        f"inlining:{rng.getrandbits(16)}",
+        *(f"tail:{gene}" for gene in tail),
+    )
 
 
 def recipes(major: int, triple: str, rng: random.Random, count: int) -> list[tuple[str, tuple]]:
@@ -283,6 +293,7 @@ def main() -> None:
     parser.add_argument("--targets", default=",".join(PLATFORMS))
     parser.add_argument("--csmith", type=int, default=120, help="programs")
     parser.add_argument("--loops", type=int, default=120, help="programs")
+    parser.add_argument("--tables", type=int, default=60, help="programs")
     parser.add_argument("--gcc-tests", type=Path, help="the folder gcc.c-torture/execute")
     parser.add_argument("--cpp", type=int, default=1, help="turns of the C++ program, on x86-64")
     parser.add_argument("--recipes", type=int, default=66, help="for each program")
@@ -290,7 +301,12 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--journal", type=Path, help="a file from which a killed run resumes")
     options = parser.parse_args()
-    counts = {"csmith": options.csmith, "loops": options.loops, "gcc": sys.maxsize}
+    counts = {
+        "csmith": options.csmith,
+        "loops": options.loops,
+        "tables": options.tables,
+        "gcc": sys.maxsize,
+    }
     names = [n for k, count in counts.items() for n in specimens.names(k, count, options.gcc_tests)]
     targets = itertools.cycle(options.targets.split(","))
     cases = [(options.llvm, target, name) for target, name in zip(targets, names, strict=False)]

@@ -17,7 +17,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 _NOTE = re.compile(r"^(\S+ \S+) \[\d+\] \S+: after (\w+) and \d+ trials, the best is (\d+)", re.M)
-STAGES = {"DecideInlining": "Inlining", "ChooseOptions": "Options", "ClimbByFunction": "Tails"}
+STAGES = {
+    "NarrowTables": "Tables",
+    "DecideInlining": "Inlining",
+    "ChooseOptions": "Options",
+    "ClimbByFunction": "Tails",
+}
 SEQUENCES = "Sequences"
 
 

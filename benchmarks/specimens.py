@@ -1,6 +1,7 @@
 """Specimens: C programs with one right behaviour, for differential testing.
 
-A specimen's name says how to get it: `csmith:SEED`, `large:SEED`, `loops:SEED` or `gcc:FILE`.
+A specimen's name says how to get it: `csmith:SEED`, `large:SEED`, `loops:SEED`,
+`tables:SEED` or `gcc:FILE`.
 """
 
 import random
@@ -47,8 +48,8 @@ def write(name: str, folder: Path, gcc_tests: Path | None) -> tuple[Path, tuple[
         lenient = (f"-Wno-{warning}" for warning in (*_OLD_C, "incompatible-pointer-types"))
         return source, (*_FLAGS, "-std=gnu17", *lenient, *re.findall(_ASKED_FOR, directives))
     source, rng = folder / "program.c", random.Random(name)
-    if kind == "loops":
-        source.write_text(_loops(rng))
+    if generate := {"loops": _loops, "tables": _tables}.get(kind):
+        source.write_text(generate(rng))
         return source, _FLAGS
     options, sizes = _SHAPES[kind]
     text = ""
@@ -127,4 +128,44 @@ def _loops(rng: random.Random) -> str:
         "  for (const uint8_t *at = p; n--;) hash = hash * 31 + *at++;\n}\n"
         f"{''.join(kernels)}int main(void) {{\n  try0(), try1(), try2();\n"
         '  printf("checksum = %lx\\n", (unsigned long)hash);\n  return 0;\n}\n'
+    )
+
+
+def _table(rng: random.Random, name: str) -> tuple[str, list[str]]:
+    """A table whose values lie at the edge of some width, and ways to read it."""
+    rows, columns = rng.randint(1, 4), rng.randint(4, 24)
+    edge = 1 << rng.choice((3, 7, 8, 15, 16, 31, 32))
+    least, most = rng.choice((0, 0, -1, -edge, -edge - 1)), edge - rng.choice((0, 1, 1))
+    row = lambda: (rng.choice((least, most, rng.randint(least, most))) for _ in range(columns))  # noqa: E731
+    values = (list(row())[: rng.choice((columns, columns, 1))] for _ in range(rows))
+    text = ", ".join(f"{{{', '.join(f'{value}LL' for value in some)}}}" for some in values)
+    kind = f"{rng.choice(('const ', ''))}{rng.choice(('', 'u'))}int{rng.choice((16, 32, 64))}_t"
+    cell = f"{name}[i % {rows}][j % {columns}]"
+    reads = [
+        cell,
+        f"{name}[{rows - 1}][(uint8_t){cell} % {columns}]",
+        f"({name}[j % {rows}] + {columns})[-1 - i % {columns}]",
+        f"(i & 1 ? {cell} : {name}[0][i % {columns}])",
+        f"({cell} < j)",
+        f"((const char *){name})[i % sizeof {name}]",
+    ]
+    definition = f"static {kind} {name}[{rows}][{columns}] = {{{text}}};\n"
+    return definition, rng.choices(reads, (4, 2, 2, 2, 2, 0.5), k=rng.randint(1, 3))
+
+
+def _tables(rng: random.Random) -> str:
+    """Constant tables of every width, and a switch that may become one."""
+    tables = [_table(rng, f"t{number}") for number in range(5)]
+    cases = "".join(f"case {n}: return {rng.randint(-9, 300)}; " for n in rng.sample(range(16), 12))
+    reads = (f"    mix({read});\n" for _, some in tables for read in some)
+    return (
+        "#include <stdint.h>\n#include <stdio.h>\n"
+        "static volatile int count = 40;\nstatic uint64_t hash;\n"
+        "__attribute__((noinline)) static void mix(uint64_t n) { hash = hash * 31 + n; }\n"
+        f"static int choose(int n) {{ switch (n) {{ {cases}}} return 7; }}\n"
+        f"{''.join(definition for definition, _ in tables)}int main(void) {{\n"
+        "  for (int i = 0; i < count; i++) for (int j = 0; j < count; j++) {\n"
+        f"{''.join(reads)}    mix(choose(j));\n  }}\n"
+        '  printf("checksum = %lx\\n", (unsigned long)(uint32_t)(hash ^ hash >> 32));\n'
+        "  return 0;\n}\n"
     )

@@ -10,6 +10,8 @@ import pytest
 
 from grace import routes
 from grace.cc import wanted
+from grace.core.compilation import Compilation
+from grace.core.mandate import FREE
 from grace.routes.invocation import Invocation
 
 ROOT = Path(__file__).parent.parent
@@ -29,6 +31,13 @@ def front_end(toolchain, source, output, *flags):
     no_passes = ("-Xclang", "-disable-llvm-passes", "-emit-llvm")
     run(toolchain.tool("clang"), "-Oz", *flags, *no_passes, form, source, "-o", output)
     return output
+
+
+def build(toolchain, source, recipe, output, *flags):
+    route = routes.of_file(Compilation(str(source), ("-Oz", *flags)), toolchain)
+    for command in route.plan(recipe, True, output, Path(output).suffix, FREE):
+        run(*command)
+    return Path(output)
 
 
 def count_after(toolchain, path, pipeline="no-op-module"):

@@ -7,14 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import CASES, EXAMPLE, output_of, run, size_of, verdicts, write_coreset
+from support import CASES, EXAMPLE, build, output_of, run, size_of, verdicts, write_coreset
 
-from grace import routes
 from grace.core.calls import Node
 from grace.core.catalogue import OZ
-from grace.core.compilation import Compilation
 from grace.core.errors import UsageError
-from grace.core.mandate import FREE
 from grace.core.outcome import Measured
 from grace.core.queries import Conditions
 from grace.core.recipe import Recipe
@@ -33,13 +30,6 @@ TAILS = (
     ("-unroll-threshold=50", "loop-rotate", "loop-unroll", "lowerswitch"),
 )
 SMALL = "{ for (int i = 0; i < 3; i++) port = port * n + i; }"
-
-
-def build(toolchain, source, recipe, output, *flags):
-    route = routes.of_file(Compilation(str(source), ("-Oz", *flags)), toolchain)
-    for command in route.plan(recipe, True, output, Path(output).suffix, FREE):
-        run(*command)
-    return Path(output)
 
 
 def drawn_tails(evaluator, program):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from test_by_function import build
+from support import build
 
 from grace.core.recipe import Recipe
 

@@ -26,7 +26,7 @@ from grace.lock import LockEntry
 from grace.routes.route import Route
 from grace.toolchain.elf import is_elf
 
-_DEFAULTS = Defaults(refine="functions", thorough=False)
+_DEFAULTS = Defaults(refine="tables,functions", thorough=False)
 
 
 class Improvement(NamedTuple):

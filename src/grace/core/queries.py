@@ -93,6 +93,16 @@ class DrawnGraph(_Record, frozen=True):
     fixed: frozenset[str] = frozenset()
 
 
+class SurveyTables(_Record, frozen=True):
+    """What narrowing the tables would save after the stem of an `application`."""
+
+    application: Application
+
+
+class TableSaving(_Record, frozen=True):
+    data_bytes: int
+
+
 class SizeExcerpt(_Record, frozen=True):
     """Size each kept function of an `Excerpt`. `linked` is as in `Conditions`."""
 
@@ -228,6 +238,7 @@ Query = (
     Measure
     | DrawGraph
     | SizeExcerpt
+    | SurveyTables
     | Audit
     | Render
     | Survey
@@ -243,6 +254,7 @@ Answer = (
     | Rendered
     | DrawnGraph
     | FunctionSizes
+    | TableSaving
     | Facts
     | Placement
     | Features

@@ -2,7 +2,7 @@
 
 Stock `opt` cannot run a pass on one function. It builds a recipe's masked `tails` with one run for
 each, in which `forceattrs` masks the other functions with optnone. That is too slow for more than a
-few, so `inlining` and `functions` are applied through libLLVM.
+few, so `inlining` and `functions` are applied through libLLVM, as is the narrowing of tables.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -37,13 +37,15 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """Run `genes` on the module, then each tail on its own functions.
 
     `inlining` says of some callees whether they are inlined at all their calls, or at none.
-    `functions` has the tail of each function that has one, as genes with spaces between them.
+    `functions` has the tail of each function that has one, as genes with spaces between them. With
+    `narrows_tables`, constant tables take the fewest bytes that hold them once `genes` have run.
     """
 
     genes: Genes
     tails: tuple[Tail, ...] = ()
     inlining: dict[str, bool] = {}
     functions: dict[str, str] = {}
+    narrows_tables: bool = False
 
     def __hash__(self) -> int:
         return hash((self.genes, self.tails, frozenset(self.inlining), frozenset(self.functions)))
@@ -53,13 +55,14 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             *self.genes,
             *(f"[{len(tail.functions)} functions: {' '.join(tail.genes)}]" for tail in self.tails),
             *[f"[inlining of {len(self.inlining)} callees]"] * bool(self.inlining),
+            *["[narrow tables]"] * self.narrows_tables,
             *[f"[tails of {len(self.functions)} functions]"] * bool(self.functions),
         ]
         return " ".join(parts) or "no passes"
 
     @property
     def needs_library(self) -> bool:
-        return bool(self.inlining or self.functions)
+        return bool(self.inlining or self.functions or self.narrows_tables)
 
     @property
     def all_genes(self) -> Genes:
@@ -70,7 +73,8 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     def stem(self) -> "Recipe":
         """The part that acts on the module's IR as a whole."""
         options = self.codegen_options
-        return Recipe(tuple(g for g in self.genes if g not in options), inlining=self.inlining)
+        genes = tuple(gene for gene in self.genes if gene not in options)
+        return Recipe(genes, inlining=self.inlining, narrows_tables=self.narrows_tables)
 
     def with_genes(self, genes: Iterable[str]) -> "Recipe":
         return msgspec.structs.replace(self, genes=catalogue.normal(genes))
@@ -82,6 +86,9 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     def with_inlining(self, inlining: Mapping[str, bool]) -> "Recipe":
         return msgspec.structs.replace(self, inlining=dict(sorted(inlining.items())))
+
+    def with_narrow_tables(self) -> "Recipe":
+        return msgspec.structs.replace(self, narrows_tables=True)
 
     def with_tails(self, tails: Mapping[str, Genes]) -> "Recipe":
         functions = {name: " ".join(tail) for name, tail in sorted(tails.items()) if tail}

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from grace.core.catalogue import Genes
 from grace.core.outcome import Failure, Outcome
-from grace.core.queries import DrawnGraph, Facts, FunctionSizes
+from grace.core.queries import DrawnGraph, Facts, FunctionSizes, TableSaving
 from grace.core.recipe import Recipe
 
 
@@ -91,6 +91,9 @@ class PartEvaluator(Evaluator, Protocol):
 
     def graph(self, program: Program, recipe: Recipe | None) -> DrawnGraph | Failure:
         """The call graph after the recipe's stem, or with none before any pass."""
+
+    def table_saving(self, program: Program, recipe: Recipe) -> TableSaving | Failure:
+        """What narrowing the tables would save after the recipe's stem."""
 
     def size(self, program: Program, excerpts: Sequence[Excerpt]) -> list[FunctionSizes | Failure]:
         """Return one answer per excerpt, in the same order."""

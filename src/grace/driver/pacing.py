@@ -16,7 +16,7 @@ from grace.stages.ledger import Ledger
 from grace.stages.stage import Stage
 from grace.stages.strategy import Strategy
 
-_UNTRAINED = Yield(percent=0.3, knee=4)
+_UNTRAINED, _NOTHING = Yield(percent=0.3, knee=4), Yield(percent=0, knee=1)
 _RESERVED_BUILDS = 2
 _OVERTIME = 0.25  # of the search so far
 _CONCLUDING_SHARE = 0.4  # of the time that is left, where other stages follow
@@ -26,7 +26,7 @@ _GUIDES_WEIGHT, _MEMORY = 6, 6
 
 
 def expected(strategy: Strategy, stage: type[Stage], size: int, instructions: int) -> Curve:
-    found = strategy.guide.yields.get(stage.__name__, _UNTRAINED)
+    found = _NOTHING if stage.is_brief else strategy.guide.yields.get(stage.__name__, _UNTRAINED)
     return found.curve(size, instructions, stage.overhead)
 
 
@@ -52,6 +52,10 @@ class Pacer:
             if not ledger.costs:  # even the standard pipeline failed, so only the coreset can start
                 if number == 0:
                     stage.run(None)
+                continue
+            if stage.is_brief:
+                stage.run(None)
+                stage.note()
                 continue
             size, length = ledger.costs[ledger.best_stem()], ledger.program.facts.instructions
             curves = [expected(self._strategy, type(s), size, length) for s in stages[number:]]

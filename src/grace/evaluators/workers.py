@@ -19,6 +19,8 @@ from grace.core.queries import (
     Render,
     Rendered,
     SizeExcerpt,
+    SurveyTables,
+    TableSaving,
 )
 from grace.core.recipe import Recipe
 from grace.core.trial import NEVER, Excerpt, Program, Stop, Trial
@@ -55,6 +57,10 @@ class WorkerEvaluator:
     def graph(self, program: Program, recipe: Recipe | None) -> DrawnGraph | Failure:
         query = DrawGraph(self._application(program, recipe.stem) if recipe else None)
         return cast(DrawnGraph | Failure, self.engine.ask([(program.source, query)], self.stop)[0])
+
+    def table_saving(self, program: Program, recipe: Recipe) -> TableSaving | Failure:
+        query = SurveyTables(self._application(program, recipe.stem))
+        return cast(TableSaving | Failure, self.engine.ask([(program.source, query)], self.stop)[0])
 
     def size(self, program: Program, excerpts: Sequence[Excerpt]) -> list[FunctionSizes | Failure]:
         linked = self.conditions.linked

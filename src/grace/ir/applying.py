@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from grace.core import catalogue, pipeline
 from grace.core.application import Application
 from grace.core.catalogue import Gene
-from grace.ir import inlining
+from grace.ir import inlining, tables
 from grace.ir.hints import give_hint
 from grace.llvm.door import Ref
 from grace.llvm.machine import infer_data_layout, run_passes
@@ -23,7 +23,7 @@ _UNTOUCHABLE = ("optnone", "naked")
 
 
 def apply_stem(module: Module, application: Application) -> None:
-    """The decisions on inlining, and the sequence."""
+    """The decisions on inlining, the sequence, and the narrowing of tables."""
     recipe, mandate = application.recipe, application.mandate
     infer_data_layout(module)
     for function in module.definitions() if mandate.pinned else ():
@@ -31,6 +31,8 @@ def apply_stem(module: Module, application: Application) -> None:
             module.add_attribute(function, "noinline")
     inlining.decide(module, recipe.inlining)
     run_sequence(module, application, inlines=any(recipe.inlining.values()))
+    if recipe.narrows_tables and application.major >= tables.FIRST_MAJOR:
+        tables.narrow_tables(module)
 
 
 def run_sequence(module: Module, application: Application, *, inlines: bool) -> None:

@@ -1,7 +1,17 @@
 """The one door to LLVM's C API: every signature is declared here. Only workers open it."""
 
 import ctypes
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint, c_ulonglong, c_void_p
+from ctypes import (
+    POINTER,
+    c_bool,
+    c_char_p,
+    c_int,
+    c_longlong,
+    c_size_t,
+    c_uint,
+    c_ulonglong,
+    c_void_p,
+)
 from typing import Any
 
 Ref = int
@@ -94,6 +104,25 @@ _SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((None, c_int, POINTER(c_char_p), c_char_p), "ParseCommandLineOptions"),
     ((None,), "reset_options"),
 ]
+# For reading constants and building instructions.
+_BUILDING_SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
+    (
+        (_P, _P),
+        """CreateBuilderInContext GetElementType GetGEPSourceElementType IsAConstantExpr
+        PrintValueToString""",
+    ),
+    ((None, _P), "DisposeBuilder InstructionEraseFromParent"),
+    ((c_int, _P), "GetConstOpcode GetOrdering GetVolatile IsInBounds IsUndef"),
+    ((c_uint, _P), "CountStructElementTypes GetArrayLength"),
+    ((c_longlong, _P), "ConstIntGetSExtValue"),
+    ((_P, _P, c_uint), "ArrayType GetAggregateElement IntTypeInContext StructGetTypeAtIndex"),
+    ((None, _P, c_uint), "SetAlignment SetGlobalConstant"),
+    ((None, _P, _P), "PositionBuilderBefore"),
+    ((_P, _P, _OUT, c_uint), "ConstArray"),
+    ((_P, _P, _P, c_char_p), "AddGlobal"),
+    ((_P, _P, _P, _P, c_char_p), "BuildLoad2 BuildSExt BuildZExt"),
+    ((_P, _P, _P, _P, _OUT, c_uint, c_char_p), "BuildGEP2"),
+]
 # Only LLVM 10 is asked for these.
 _LEGACY_SIGNATURES: list[tuple[tuple[Any, ...], str]] = [
     ((_P,), "GetGlobalPassRegistry CreatePassManager PassManagerBuilderCreate"),
@@ -136,7 +165,7 @@ class Library:
         self._library = ctypes.CDLL(path)
         self._signatures = {
             name: types
-            for types, names in (*_SIGNATURES, *_LEGACY_SIGNATURES)
+            for types, names in (*_SIGNATURES, *_BUILDING_SIGNATURES, *_LEGACY_SIGNATURES)
             for name in names.split()
         }
         self.is_legacy = not hasattr(self._library, "LLVMRunPasses")

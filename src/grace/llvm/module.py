@@ -160,10 +160,13 @@ class Module:
     def operands(self, value: Ref) -> list[Ref]:
         return [self.llvm.GetOperand(value, i) for i in range(self.llvm.GetNumOperands(value))]
 
-    def name(self, value: Ref) -> str:
+    def raw_name(self, value: Ref) -> bytes:
         length = c_size_t()
         start = self.llvm.GetValueName2(value, byref(length))
-        return ctypes.string_at(start, length.value).decode(errors="replace") if start else ""
+        return ctypes.string_at(start, length.value) if start else b""
+
+    def name(self, value: Ref) -> str:
+        return self.raw_name(value).decode(errors="replace")
 
     def section(self, symbol: Ref) -> str:
         return str((self.llvm.GetSection(symbol) or b"").decode(errors="replace"))

@@ -96,7 +96,7 @@ class Size(Objective):
     measures_object = True
     prices_functions = True
     sizes_parts = True
-    default_refine = "append,inlining,options,functions"
+    default_refine = "append,tables,inlining,options,functions"
     trial_overhead = 1.5
 
     def coreset_name(self, triple: str, major: int | None) -> str:

@@ -21,6 +21,7 @@ _STAGES = {
     "genetic.BreedWidely": ("ga",),
     "leaders.BreedLeaders": ("ga", "append"),
     "hot.RaceHotFunctions": ("functions", "inlining"),
+    "tables.NarrowTables": ("tables",),
     "inlining.DecideInlining": ("inlining",),
     "options.ChooseOptions": ("options",),
     "tails.ClimbByFunction": ("functions",),

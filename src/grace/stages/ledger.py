@@ -16,7 +16,7 @@ from grace.core.outcome import (
     Skipped,
     reason_for,
 )
-from grace.core.queries import DrawnGraph, FunctionSize, FunctionSizes
+from grace.core.queries import DrawnGraph, FunctionSize, FunctionSizes, TableSaving
 from grace.core.reasons import Reason
 from grace.core.recipe import Recipe
 from grace.core.trial import (
@@ -110,6 +110,14 @@ class Ledger:
             return answer
         self._note_failure(answer)
         return None
+
+    def narrowing_saves(self, recipe: Recipe) -> int:
+        """The bytes of data, after the recipe's stem."""
+        answer = self._part_evaluator().table_saving(self.program, recipe)
+        if isinstance(answer, TableSaving):
+            return answer.data_bytes
+        self._note_failure(answer)
+        return 0
 
     def size(self, excerpts: Sequence[Excerpt]) -> list[dict[str, FunctionSize]]:
         """Each excerpt counts as an evaluation. One that fails has no sizes."""

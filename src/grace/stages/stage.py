@@ -23,6 +23,8 @@ class Stage(abc.ABC):
     needs_winner: ClassVar[bool] = False
     # It has recipes to measure once its own time is up, so a trial is held back for `conclude`.
     concludes: ClassVar[bool] = False
+    # It takes at most one trial, and that only for a known gain, so it needs no share of the time.
+    is_brief: ClassVar[bool] = False
     # The trials that it spends on getting ready and on concluding, however short its search.
     overhead: ClassVar[float] = 0
 

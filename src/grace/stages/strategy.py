@@ -124,7 +124,7 @@ class Strategy:
 
     def quickened(self, top: int) -> "Strategy":
         """The search that a build would wait for."""
-        refinements = self.refinements & {"functions"}
+        refinements = self.refinements & {"tables", "functions"}
         return replace(self, coreset=self.coreset[:top], refinements=refinements, thorough=False)
 
     def tolerates(self, before: FunctionSize, after: FunctionSize) -> bool:

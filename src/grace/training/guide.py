@@ -94,7 +94,7 @@ def _trace(stage: Stage) -> _Trace:
 
 def _learn_yields(shop: Workshop) -> dict[str, Yield]:
     """Each stage starts from the head of the coreset, as if the others had had no time."""
-    opening, *_ = kinds = stages.chosen_by(stages.REFINEMENTS)
+    opening, *_ = kinds = [k for k in stages.chosen_by(stages.REFINEMENTS) if not k.is_brief]
 
     def search(subject: Subject) -> dict[type[Stage], _Trace]:
         traces = {}

@@ -57,6 +57,9 @@ def answer(loaded: Loaded | Plain, query: queries.Query) -> queries.Answer | Lat
             return loaded.render(query)
         case queries.Survey():
             return loaded.survey()
+        case queries.SurveyTables():
+            assert isinstance(loaded, Loaded)
+            return loaded.stems.table_saving(query.application)
         case queries.FindPlacement():
             return loaded.placement()
         case queries.ReadClock():

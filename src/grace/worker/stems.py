@@ -5,7 +5,8 @@ import functools
 from collections.abc import Callable, Iterator
 
 from grace.core.application import Application
-from grace.core.queries import DrawnGraph, FunctionSizes, SizeExcerpt
+from grace.core.queries import DrawnGraph, FunctionSizes, SizeExcerpt, TableSaving
+from grace.ir import tables
 from grace.ir.applying import apply_stem, apply_tails, run_sequence, takes_a_tail
 from grace.ir.shelf import Shelf
 from grace.ir.sizing import Sizer
@@ -61,6 +62,12 @@ class Stems:
             is_fixed = lambda f: module.section(f) or not takes_a_tail(module, f)  # noqa: E731
             fixed = frozenset(map(module.name, filter(is_fixed, module.definitions())))
             return DrawnGraph(Text(module.text()).call_graph(), fixed)
+
+    def table_saving(self, application: Application) -> TableSaving:
+        if application.major < tables.FIRST_MAJOR:
+            return TableSaving(0)
+        with self._parsed(self._after_stem(application)) as module:
+            return TableSaving(tables.narrowing_saves(module))
 
     def sizes(self, query: SizeExcerpt) -> FunctionSizes:
         if not self._shelf or self._shelf[0] != query.shelved:
