@@ -11,12 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import EXAMPLE, run
 
-from grace import stages, tune
+from grace import objectives, stages, tune
+from grace.core import catalogue
 from grace.core.yields import Curve, allot
 from grace.coreset import shipped
 from grace.stages.inlining import DecideInlining
+from grace.stages.strategy import Strategy, for_a_link, guide_for
 from grace.stages.tails import ClimbByFunction
 
+RAISED = "-inline-threshold=45"
 CURVES = st.builds(Curve, st.floats(1, 100), st.floats(0.5, 30), st.just(math.inf), st.just(0))
 
 
@@ -112,3 +115,35 @@ def test_a_guide_is_learned_on_a_merged_program(llvm, grace, small_coreset):
     assert learned["sequences"] == json.loads(Path("start.json").read_text())["sequences"]
     assert guide["tails"][0]["added"] > 0 and guide["yields"]["ClimbByFunction"]["percent"] > 0
     assert "Options, best first" in grace("coreset", "show", "c.json").stdout
+
+    words = ("--objective", "size", "--link-guide", "--start-from", "c.json", "-o", "d.json")
+    [linking] = grace("train", "units", *words, "--json").records
+    assert linking["guide"] == guide and " --link-guide " in str(linking["link_guide"]["training"])
+    assert linking["link_guide"]["yields"]["ClimbByFunction"]["percent"] > 0
+    coreset = shipped.find("d.json")
+    for is_link, schedule in ((False, coreset.guide), (True, coreset.link_guide)):
+        followed = guide_for(coreset, shipped.find("size-thumb"), is_whole_program=is_link)
+        assert (followed.tails, followed.yields) == (coreset.guide.tails, schedule.yields)
+
+
+@pytest.mark.parametrize(
+    ("refine", "opening"),
+    [
+        ("inlining,options", ["default<Oz> lto<Oz>", "sroa lto<Oz>", "sroa"]),
+        ("options", ["default<Oz> lto<Oz>", f"{RAISED} sroa lto<Oz>", f"{RAISED} sroa"]),
+    ],
+)
+def test_a_link_opens_without_the_options_that_a_stage_decides(refine, opening):
+    standard = ("default<Oz>", "lto<Oz>")
+    strategy = Strategy(
+        objective=objectives.find("size"),
+        major=18,
+        coreset=for_a_link([(RAISED, "sroa", "-disable-lsr=true")], standard, standard[1:]),
+        allowed=catalogue.usable("size", 18, "stable", whole_program=True),
+        standard=standard,
+        refinements=frozenset(refine.split(",")),
+        sizes_parts=True,
+        is_whole_program=True,
+    )
+    assert list(map(" ".join, strategy.opening)) == opening
+    assert strategy.quickened(1).opening == [(*standard, "-disable-lsr=true")]
