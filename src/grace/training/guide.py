@@ -121,6 +121,8 @@ def _fitted(traces: list[_Trace], fadings: tuple[float, ...]) -> Yield:
     usual = float(np.quantile([trace.points[-1][0] for trace in traces], 0.75))
     most = round(max(usual, 1), 1) if usual < _EFFORT else None
     seen = np.array([[trace.at(effort) for effort in _READINGS] for trace in traces])
+    if len(traces) > 1:  # on a dozen modules, one windfall would outweigh all the others
+        seen = np.minimum(seen, np.sort(seen, axis=0)[-2])
 
     def fit(knee: float, fading: float) -> tuple[float, Yield]:
         curves = (Yield(1, knee, fading, most).curve(100, t.instructions) for t in traces)
