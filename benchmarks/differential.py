@@ -293,7 +293,7 @@ def main() -> None:
     parser.add_argument("--targets", default=",".join(PLATFORMS))
     parser.add_argument("--csmith", type=int, default=120, help="programs")
     parser.add_argument("--loops", type=int, default=120, help="programs")
-    parser.add_argument("--tables", type=int, default=60, help="programs")
+    parser.add_argument("--tables", type=int, default=0, help="programs that read constant tables")
     parser.add_argument("--gcc-tests", type=Path, help="the folder gcc.c-torture/execute")
     parser.add_argument("--cpp", type=int, default=1, help="turns of the C++ program, on x86-64")
     parser.add_argument("--recipes", type=int, default=66, help="for each program")

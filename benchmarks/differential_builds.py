@@ -125,6 +125,7 @@ def main() -> None:
     parser.add_argument("--ways", default=OTHER_TURNS, help=f"in turn, of {', '.join(WAYS)}")
     parser.add_argument("--large", type=int, default=42, help="larger Csmith programs")
     parser.add_argument("--loops", type=int, default=84, help="programs")
+    parser.add_argument("--tables", type=int, default=0, help="programs that read constant tables")
     parser.add_argument("--gcc-tests", type=Path, help="the folder gcc.c-torture/execute")
     parser.add_argument("--rounds", type=int, default=2, help="targets for each of GCC's programs")
     parser.add_argument("--seed", type=int, default=0)
@@ -135,6 +136,7 @@ def main() -> None:
     made = [
         *specimens.names("large", options.large, None),
         *specimens.names("loops", options.loops, None),
+        *specimens.names("tables", options.tables, None),
     ]
     turns = zip(itertools.cycle(targets), itertools.cycle(options.ways.split(",")), made)
     cases = [(options.llvm, *turn) for turn in turns]

@@ -63,10 +63,10 @@ def test_the_twelve_chstone_programs(llvm, suites, objective):
 @pytest.mark.skipif(not Path("/usr/include/csmith").is_dir(), reason="needs Csmith")
 def test_a_slice_of_differential_testing(each_llvm):
     script = ROOT / "benchmarks" / "differential.py"
-    words = ("--targets", "x86-64", "--csmith", 1, "--loops", 1, "--cpp", 1, "--recipes", 6)
+    words = ("--targets", "x86-64", "--csmith", 1, "--loops", 1, "--tables", 1, "--recipes", 6)
     table = run(sys.executable, script, "--llvm", each_llvm.major, *words, "--jobs", 1)
     target, programs, unfit, pairs, objects, *faults = table.splitlines()[-1].split()[1::2]
-    assert (target, programs, unfit, pairs, faults) == ("x86-64", "3", "0", "18", ["0", "0"])
+    assert (target, programs, unfit, pairs, faults) == ("x86-64", "4", "0", "24", ["0", "0"])
     assert int(objects) > 6
 
 
