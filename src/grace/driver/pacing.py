@@ -61,6 +61,8 @@ class Pacer:
             curves = [expected(self._strategy, type(s), size, length) for s in stages[number:]]
             # Whatever is left over is the last one's.
             if allot(curves, self._effort_left())[0] <= 0 and number < len(stages) - 1:
+                if number == 0:
+                    stage.note()  # so that the log shows what the next stage starts from
                 continue
             start = (ledger.effort.spent, size)
             ledger.follow(functools.partial(self._allowance, stage, curves, start))
