@@ -163,6 +163,7 @@ def test_a_replay_treats_its_output_as_clang_does(clang, grace):
     assert "unable to open output file" in done.stderr and not Path("absent").exists()
 
 
+@pytest.mark.thorough
 def test_a_sample_of_the_flag_sweep():
     script = ROOT / "benchmarks" / "flag_sweep.py"
     run(sys.executable, script, "--sample", 24, "--seed", 1, "--jobs", 1, "--journal", "sweep")

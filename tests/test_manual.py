@@ -38,7 +38,7 @@ def test_every_command_in_the_docs_parses_and_every_link_holds(page):
     [
         ("README.md", "scripts/grace tune", "console.o"),
         ("docs/firmware.md", "cd examples/firmware", "examples/firmware/grace.lock"),
-        ("docs/cargo.md", "cd examples/cargo", "examples/cargo/grace.lock"),
+        thorough("docs/cargo.md", "cd examples/cargo", "examples/cargo/grace.lock"),
         thorough("docs/speed.md", "cd benchmarks/kernels", "benchmarks/kernels/bicg.o"),
     ],
 )
