@@ -51,7 +51,7 @@ def trained_figures(name: str, settings: dict, options: argparse.Namespace) -> t
     return (
         coreset.training.validation_gain,
         held_out_gain(options.corpus, coreset=path, top=3, refine="none"),
-        pass_cost([entry.genes for entry in coreset.sequences]),
+        pass_cost(coreset.bare_sequences),
         statistics.median_low(len(entry.genes) for entry in coreset.sequences),
         coreset.training.trials,
     )

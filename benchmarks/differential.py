@@ -45,7 +45,8 @@ from grace.llvm.door import Library
 from grace.llvm.jit import loaded_main
 from grace.llvm.machine import emit_object, run_passes
 from grace.llvm.module import Context, Module
-from grace.stages.strategy import Strategy, shipped_guide
+from grace.stages.preparing import usual_coreset
+from grace.stages.strategy import Strategy
 from grace.toolchain import discovery
 
 # Each shipped coreset, with the level of its programs and the aim of its options.
@@ -178,7 +179,7 @@ def pools(major: int) -> list[tuple[str, list, tuple]]:
     found = []
     for name, (level, aim) in CORESETS.items():
         allowed = catalogue.usable(aim, major, "stable")
-        sequences = catalogue.restrict((e.genes for e in shipped.find(name).sequences), allowed)
+        sequences = catalogue.restrict(shipped.find(name).bare_sequences, allowed)
         found.append((level, sequences, allowed))
     return found
 
@@ -196,7 +197,7 @@ def decisions(major: int, triple: str, rng: random.Random) -> tuple[str, tuple]:
         standard=catalogue.OZ,
         refinements=frozenset(),
         refining=refining,
-        guide=shipped_guide(objectives.find("size"), triple, major),
+        guide=usual_coreset(objectives.find("size"), triple, major).guide,
     )
     motifs = [rng.choice(strategy.seed_tails), *rng.sample(strategy.tail_motifs, rng.randint(0, 3))]
     tail = catalogue.normal(itertools.chain(*rng.sample(motifs, len(motifs))))

@@ -37,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
     toolchain = discovery.select(options.llvm)
     # Half are bred for speed and half for cycles, so that neither measure plays only at home.
-    sequences = [e.genes for n in ("speed", "cycles") for e in shipped.find(n).sequences[:8]]
+    sequences = [s for name in ("speed", "cycles") for s in shipped.find(name).bare_sequences[:8]]
     rows = []
     print_header("Program", *PROXIES.values())
     with open_engine(config.load({"jobs": 1, "no_cache": True}), toolchain) as engine:

@@ -16,7 +16,8 @@ from grace.core import catalogue
 from grace.core.yields import Curve, allot
 from grace.coreset import shipped
 from grace.stages.inlining import DecideInlining
-from grace.stages.strategy import Strategy, for_a_link, guide_for
+from grace.stages.preparing import for_a_link, guide_for
+from grace.stages.strategy import Strategy
 from grace.stages.tails import ClimbByFunction
 
 RAISED = "-inline-threshold=45"

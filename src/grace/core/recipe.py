@@ -94,6 +94,9 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         functions = {name: " ".join(tail) for name, tail in sorted(tails.items()) if tail}
         return msgspec.structs.replace(self, functions=functions)
 
+    def without_tails(self) -> "Recipe":
+        return msgspec.structs.replace(self, tails=(), functions={})
+
     @property
     def codegen_options(self) -> tuple[str, ...]:
         return pipeline.options_of(self.genes, "codegen")

@@ -73,6 +73,11 @@ class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     picker: Picker | None = None
     link_guide: Guide | None = None
 
+    @property
+    def bare_sequences(self) -> list[Genes]:
+        """The sequences without their figures."""
+        return [entry.genes for entry in self.sequences]
+
 
 def read_coreset(path: Path, max_length: int = catalogue.MAX_LENGTH) -> Coreset:
     coreset = read_json(path, Coreset, "coreset", FORMAT)

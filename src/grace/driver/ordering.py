@@ -25,7 +25,7 @@ def _warn_once(count: int) -> None:
 
 def sequences_for(unit: Unit, coreset: Coreset, settings: Settings, top: int | None) -> list[Genes]:
     """`top` is the command's own limit. Unasked, a picker orders only a search that may be cut."""
-    sequences = [entry.genes for entry in coreset.sequences][: settings.top]
+    sequences = coreset.bare_sequences[: settings.top]
     count, picker = settings.pick or settings.top or top, coreset.picker
     if settings.pick and not picker:
         _warn_once(settings.pick)

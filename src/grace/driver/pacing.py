@@ -45,7 +45,8 @@ class Pacer:
     def run(self, stages: Sequence[Stage]) -> None:
         ledger = self._ledger
         ledger.allow(self._stop.until(self._end()))
-        ledger.measure_sequences([self._strategy.standard])  # savings are counted from it
+        ledger.measure_sequences([self._strategy.standard])
+        ledger.note("Start")  # savings are counted from here
         for number, stage in enumerate(stages):
             if self._stop.reached():
                 return
@@ -61,8 +62,6 @@ class Pacer:
             curves = [expected(self._strategy, type(s), size, length) for s in stages[number:]]
             # Whatever is left over is the last one's.
             if allot(curves, self._effort_left())[0] <= 0 and number < len(stages) - 1:
-                if number == 0:
-                    stage.note()  # so that the log shows what the next stage starts from
                 continue
             start = (ledger.effort.spent, size)
             ledger.follow(functools.partial(self._allowance, stage, curves, start))

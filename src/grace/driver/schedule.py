@@ -64,7 +64,7 @@ def run_stages(
     ledger.allow(budget.stop, budget.evaluations)
     suited = [stage for stage in offered if stage.suits()]
     if incumbent := strategy.incumbent:
-        ledger.measure([incumbent.stem.with_genes(incumbent.genes), incumbent])
+        ledger.measure([incumbent.without_tails(), incumbent])
     if strategy.sizes_parts and budget.stop.has_deadline and strategy.refinements:
         Pacer(strategy, ledger, budget.stop, budget.shipping_s).run(suited)
     else:

@@ -25,8 +25,8 @@ from grace.engine.engine import Engine
 from grace.gates import significance
 from grace.gates.prototype import Testbed
 from grace.routes.route import Route
-from grace.stages.strategy import Strategy, for_a_link, guide_for
-from grace.toolchain.probe import refining_genes, usable_genes
+from grace.stages.preparing import guide_for, prepare_strategy, usual_coreset
+from grace.stages.strategy import Strategy
 
 log = logging.getLogger(__name__)
 
@@ -56,40 +56,35 @@ class Tuning:
     def strategy(self, unit: Unit, form: str = ".o") -> Strategy:
         settings, objective, route = self.settings, self.objective, unit.route
         triple = unit.program.facts.triple
-        usual = shipped.find(objective.coreset_name(triple, route.toolchain.major))
+        usual = usual_coreset(objective, triple, route.toolchain.major)
         coreset = self._coreset or usual
         hot_spots = hot_spots_of(unit) if objective.is_timed else None
-        allowed = usable_genes(
-            route.toolchain, objective.aim, settings.passes, route.is_whole_program, bool(hot_spots)
-        )
+        top = self._defaults.top if self._defaults.thorough else objective.quick_top(triple)
 
-        def is_permitted(gene: str) -> bool:
+        def permits(gene: str) -> bool:
             # IR cannot carry an option to the code generator.
             is_lost = form in arguments.IR_SUFFIXES and catalogue.genes()[gene].kind == "codegen"
             return not is_lost and unit.builder.mandate.permits(gene)
 
-        allowed = tuple(filter(is_permitted, allowed))
-        sizes_parts = objective.sizes_parts and route.toolchain.runs_passes_in_process
-        refining = refining_genes(route.toolchain, settings.passes, triple) if sizes_parts else ()
-        top = self._defaults.top if self._defaults.thorough else objective.quick_top(triple)
-        head = sequences_for(unit, coreset, settings, top)
-        if route.is_whole_program:
-            head = for_a_link(head, unit.standard, objective.link_standard)
-        return Strategy(
-            objective=objective,
-            major=route.toolchain.major,
-            coreset=catalogue.restrict([*head, *objective.also_tried], allowed),
-            allowed=allowed,
+        strategy = prepare_strategy(
+            objective,
+            route.toolchain,
+            settings.passes,
+            triple,
+            sequences=sequences_for(unit, coreset, settings, top),
+            guide=guide_for(coreset, usual, is_whole_program=route.is_whole_program),
             standard=unit.standard,
             refinements=self._refinements,
+            is_whole_program=route.is_whole_program,
+            is_profiled=bool(hot_spots),
+            permits=permits,
+        )
+        return replace(
+            strategy,
             seed=settings.seed,
             thorough=self._defaults.thorough,
-            sizes_parts=sizes_parts,
-            refining=tuple(filter(is_permitted, refining)),
-            conditions=unit.conditions if sizes_parts else PLAIN,
-            guide=guide_for(coreset, usual, is_whole_program=route.is_whole_program),
+            conditions=unit.conditions if strategy.sizes_parts else PLAIN,
             hot_spots=hot_spots if route.toolchain.runs_passes_in_process else None,
-            is_whole_program=route.is_whole_program,
         )
 
     def driver(self, unit: Unit, testbed: Testbed | None = None) -> Driver:

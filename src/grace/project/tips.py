@@ -12,7 +12,7 @@ from grace.core.commands import execute
 from grace.core.errors import CommandFailed
 from grace.core.mandate import option_name
 from grace.routes.intent import jobs_of
-from grace.stages.strategy import shipped_coreset, shipped_guide
+from grace.stages.preparing import usual_coreset
 from grace.toolchain.model import Toolchain
 from grace.toolchain.probe import refining_genes, usable_genes
 
@@ -104,8 +104,9 @@ class UsualCommands:
         size, triple, known = objectives.find("size"), self.triple, catalogue.genes()
         offered = {*usable_genes(toolchain, size.aim, "stable")}
         offered.update(refining_genes(toolchain, "stable", triple))
-        uses = Counter(g for genes in shipped_coreset(size, triple, toolchain.major) for g in genes)
-        ranked = [*shipped_guide(size, triple, toolchain.major).options, *dict(uses.most_common())]
+        coreset = usual_coreset(size, triple, toolchain.major)
+        uses = Counter(gene for genes in coreset.bare_sequences for gene in genes)
+        ranked = [*(coreset.guide.options if coreset.guide else ()), *dict(uses.most_common())]
         taken = {option_name(word) for word in (*self.front_end, *self.linker) if word[:1] == "-"}
         for kind, count in (("codegen", _CODE_OPTIONS), ("opt", _PASS_OPTIONS)):
             best: dict[str, str] = {}

@@ -9,7 +9,7 @@ from grace.core.recipe import Recipe
 from grace.core.trial import Excerpt
 
 # The shares of a whole trial that these take on all of a module.
-_STANDARD_PASSES, _CODE, _TAILS, _GRAPH = 0.4, 0.6, 0.2, 0.1
+_STANDARD_PASSES, _CODE, _TAILS, _SURVEY = 0.4, 0.6, 0.2, 0.1
 _STEMS_KEPT = 4
 
 
@@ -28,10 +28,15 @@ class Effort:
         self._add_stem(recipe)
         self.spent += _CODE + _TAILS * bool(recipe.functions)
 
-    def add_graph(self, recipe: Recipe | None, graph: CallGraph) -> None:
-        self.spent += _GRAPH
+    def add_survey(self, recipe: Recipe | None) -> None:
+        """A look at the module after the recipe's stem, or with none before any pass."""
+        self.spent += _SURVEY
         if recipe:
             self._add_stem(recipe)
+
+    def add_graph(self, recipe: Recipe | None, graph: CallGraph) -> None:
+        self.add_survey(recipe)
+        if recipe:
             total = max(1, sum(node.instructions for node in graph.values()))
             self._shares[recipe.stem] = {f: node.instructions / total for f, node in graph.items()}
 

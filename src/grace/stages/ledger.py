@@ -115,6 +115,7 @@ class Ledger:
         """The bytes of data, after the recipe's stem."""
         answer = self._part_evaluator().table_saving(self.program, recipe)
         if isinstance(answer, TableSaving):
+            self.effort.add_survey(recipe)
             return answer.data_bytes
         self._note_failure(answer)
         return 0
@@ -148,6 +149,15 @@ class Ledger:
     def best_stem(self) -> Recipe:
         """The best that gives no function a tail, unless all do."""
         return min(self.costs, key=lambda r: (bool(r.functions or r.tails), self._rank(r)))
+
+    def note(self, step: str) -> None:
+        """Log where the search stands after that step."""
+        if self.costs and log.isEnabledFor(logging.DEBUG):
+            log.debug(
+                "%s: after %s and %d trials, the best is %d by %s (effort %.1f)",
+                *(self.program.source.name, step, self.evaluations),
+                *(self.costs[self.best()], self.best(), self.effort.spent),
+            )
 
     def _rank(self, recipe: Recipe) -> tuple[int, int]:
         return self.costs[recipe], len(recipe.genes)

@@ -1,15 +1,12 @@
 """What every stage provides, and what it is given."""
 
 import abc
-import logging
 import random
 from typing import ClassVar
 
 from grace.core.recipe import Recipe
 from grace.stages.ledger import Ledger
 from grace.stages.strategy import Strategy
-
-log = logging.getLogger(__name__)
 
 
 class Stage(abc.ABC):
@@ -50,9 +47,4 @@ class Stage(abc.ABC):
         """Measure what `run` has led to."""
 
     def note(self) -> None:
-        if (ledger := self.ledger).costs and log.isEnabledFor(logging.DEBUG):
-            log.debug(
-                "%s: after %s and %d trials, the best is %d by %s (effort %.1f)",
-                *(ledger.program.source.name, type(self).__name__, ledger.evaluations),
-                *(ledger.costs[ledger.best()], ledger.best(), ledger.effort.spent),
-            )
+        self.ledger.note(type(self).__name__)

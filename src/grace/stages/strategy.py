@@ -6,18 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import msgspec
-
-from grace.core import catalogue, pipeline
+from grace.core import catalogue
 from grace.core.catalogue import Genes
 from grace.core.outline import is_helper
 from grace.core.queries import PLAIN, Conditions, FunctionSize
 from grace.core.recipe import Recipe
-from grace.coreset import shipped
-from grace.coreset.format import Coreset, Guide
+from grace.coreset.format import Guide
 from grace.objectives.objective import Objective
 
-_LINK_OPTION_SETS = 6
 _INLINERS_OPTIONS = "-inline-"
 # A pass such as lowerinvoke shrinks nothing until what it has made dead is swept away.
 _SWEEP = ("simplifycfg", "globaldce")
@@ -138,29 +134,3 @@ class Strategy:
         return all(map(is_helper, lost)) and all(
             map(bounds.allows, {*after.imports} - {*before.imports})
         )
-
-
-def shipped_coreset(objective: Objective, triple: str, major: int | None) -> list[Genes]:
-    return [entry.genes for entry in shipped.find(objective.coreset_name(triple, major)).sequences]
-
-
-def shipped_guide(objective: Objective, triple: str, major: int | None) -> Guide:
-    return shipped.find(objective.coreset_name(triple, major)).guide or Guide()
-
-
-def guide_for(coreset: Coreset, usual: Coreset, *, is_whole_program: bool) -> Guide:
-    """What `coreset` lacks comes from the `usual` one for the target."""
-    guide = coreset.guide or usual.guide or Guide()
-    link = coreset.link_guide or (None if coreset.guide else usual.link_guide)
-    if not (link and is_whole_program):
-        return guide
-    return msgspec.structs.replace(guide, options=link.options, yields=link.yields)
-
-
-def for_a_link(coreset: Sequence[Genes], standard: Genes, lto: Genes) -> list[Genes]:
-    """A coreset that was trained on compiles, made fit for a whole program."""
-    # These go first: they share all their passes, and leave inlining, and so the frames, as it is.
-    sequences = [standard + pipeline.options_of(s, "codegen") for s in coreset[:_LINK_OPTION_SETS]]
-    # No other pipeline makes full use of the whole program, but a little code is best with none.
-    bare = (s for s in coreset if not any(gene.startswith("default<") for gene in s))
-    return [*sequences, *(genes + lto for genes in coreset), *bare]

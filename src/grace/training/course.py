@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grace import stages
-from grace.core import catalogue
 from grace.core.errors import UsageError
 from grace.core.outcome import Outcome
 from grace.core.progress import Progress
@@ -21,8 +20,8 @@ from grace.coreset.format import Coreset, CorpusRecord, Guide, Training
 from grace.corpus.index import CorpusModule, Index
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
-from grace.stages.strategy import Strategy, for_a_link
-from grace.toolchain.probe import refining_genes, usable_genes
+from grace.stages.preparing import prepare_strategy
+from grace.toolchain.probe import usable_genes
 from grace.training import trainer
 from grace.training.guide import learn_guide, learn_link_guide
 from grace.training.picking import Sample, learn_picker
@@ -172,24 +171,18 @@ class Course:
         self, programs: list[Program], coreset: Coreset, plan: TrainingPlan, progress: Progress
     ) -> Workshop:
         toolchain, objective = self._engine.toolchain, plan.objective
-        tier, links = self._request.settings.passes, self._request.link_guide
+        links = self._request.link_guide
         if not toolchain.runs_passes_in_process:
             raise UsageError("a guide needs a toolchain with a shared libLLVM")
-        allowed = usable_genes(toolchain, objective.aim, tier, links)
-        sequences, standard = [entry.genes for entry in coreset.sequences], objective.standard
-        if links:
-            standard += objective.link_standard
-            sequences = for_a_link(sequences, standard, objective.link_standard)
-        strategy = Strategy(
-            objective=objective,
-            major=toolchain.major,
-            coreset=catalogue.restrict(sequences, allowed),
-            allowed=allowed,
-            standard=standard,
-            refinements=frozenset(stages.REFINEMENTS),
-            sizes_parts=True,
-            refining=refining_genes(toolchain, tier, _commonest_triple(programs)),
+        strategy = prepare_strategy(
+            objective,
+            toolchain,
+            self._request.settings.passes,
+            _commonest_triple(programs),
+            sequences=coreset.bare_sequences,
             guide=coreset.guide or Guide(),
+            standard=objective.standard + (objective.link_standard if links else ()),
+            refinements=stages.REFINEMENTS,
             is_whole_program=links,
         )
         conditions = Conditions(linked=links)

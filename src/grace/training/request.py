@@ -62,7 +62,7 @@ class TrainingRequest:
     def plan(self, genes: Genes, modules: int, threads: int) -> TrainingPlan:
         """For a corpus of that many training modules."""
         by_size = min(1.0, max(_LEAST_EFFORT, round(modules / _FULL_EFFORT_MODULES, 2)))
-        seeds = shipped.find(self.start_from).sequences if self.start_from else []
+        seeds = shipped.find(self.start_from).bare_sequences if self.start_from else []
         has_additions = self.method == "grace"
         return TrainingPlan(
             genes=genes,
@@ -73,7 +73,7 @@ class TrainingRequest:
             additions=frozenset(a for a in ADDITIONS if has_additions and a not in self.without),
             threads=threads,
             polish=self.polish,
-            seeds=tuple(catalogue.restrict((entry.genes for entry in seeds), genes)),
+            seeds=tuple(catalogue.restrict(seeds, genes)),
             sequences=self.sequences,
             priors=PRIORS - set(self.without),
             embedding=self.embedding,

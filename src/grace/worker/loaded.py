@@ -121,10 +121,7 @@ class Loaded:
         self._llvm.set_options(query.opt_options)
         if query.exact:
             with self.fresh() as module:
-                infer_data_layout(module)
-                if query.stages:
-                    run_passes(module, ",".join(query.stages))
-                self._run_tails(module, query)
+                self._run_as_opt_does(module, query)
                 return self._cost(module, contract, query)
         if not query.tail_runs:
             return self._cost(self._after_stages(query), contract, query)
@@ -140,14 +137,18 @@ class Loaded:
         with Context(self._llvm) as context:
             module = context.parse(self.data, query.path)
             is_alike = self._reads_as_opt_does(module) and query.path.isascii()
-            infer_data_layout(module)
-            run_passes(module, ",".join(trial.stages) or pipeline.NOTHING)
+            self._run_as_opt_does(module, trial)
             contract.enforce(module)
             count = instruction_count(module, with_debug=trial.conditions.counts_debug)
             if not is_alike:
                 return Rendered(Measured(count), None)
             data = module.text().encode() if query.as_text else module.bitcode()
             return Rendered(Measured(count), data)
+
+    def _run_as_opt_does(self, module: Module, query: Measure) -> None:
+        infer_data_layout(module)
+        run_passes(module, ",".join(query.stages) or pipeline.NOTHING)
+        self._run_tails(module, query)
 
     def _reads_as_opt_does(self, module: Module) -> bool:
         """`opt` infers a data layout, and merges debug types by their identifiers, as it reads."""

@@ -25,6 +25,6 @@ class O3(Fixed):
 
 def of_coreset(name_or_file: str) -> type[Method]:
     class OfCoreset(Fixed):
-        sequences: ClassVar = [entry.genes for entry in shipped.find(name_or_file).sequences]
+        sequences: ClassVar = shipped.find(name_or_file).bare_sequences
 
     return OfCoreset

@@ -6,20 +6,20 @@ from grace.config import Settings
 from grace.core import catalogue
 from grace.driver.schedule import Budget, run_stages
 from grace.stages.ledger import Ledger
-from grace.stages.strategy import Strategy, shipped_coreset
+from grace.stages.preparing import usual_coreset
+from grace.stages.strategy import Strategy
 
 _QUICK_SHARE = 0.25
 
 
 def _search(problem: Problem, refine: str | None, evaluations: int) -> None:
     objective = objectives.find(problem.objective)
-    coreset = shipped_coreset(objective, problem.program.facts.triple, problem.llvm_major)
+    coreset = usual_coreset(objective, problem.program.facts.triple, problem.llvm_major)
+    head = coreset.bare_sequences[: objective.default_top]
     strategy = Strategy(
         objective=objective,
         major=problem.llvm_major,
-        coreset=catalogue.restrict(
-            [*coreset[: objective.default_top], *objective.also_tried], problem.genes
-        ),
+        coreset=catalogue.restrict([*head, *objective.also_tried], problem.genes),
         allowed=problem.genes,
         standard=problem.standard,
         refinements=Settings(refine=refine).refinements(objective.default_refine),
