@@ -5,7 +5,7 @@
 Cortex-M4 needs Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-system-arm, and RV32
 what platforms.py names. Their images hold a self-test from benchmarks/firmware, and the parts of
 the C library that they use. The budget is the CPU time of so many plain builds, on one core.
-"Link" is the CPU time of a replayed link, in plain links.
+"Link" is the CPU time of a replayed link with no cache, in plain links, and "Again" with one.
 
 --lto also takes `thin`, and `gnu` for full LTO through GNU ld, which on Cortex-M4 GCC drives. That
 needs an --llvm with LLVMgold.so, such as /usr/lib/llvm-19.
@@ -149,15 +149,18 @@ def examine(options: argparse.Namespace, case: journal.Case) -> dict:
         sizes = {"baseline": baseline, "tuned": flash(tree)}
         log = "" if lto == "no" else Path(scratch, "log").read_text()
         steps = savings.steps(log, *sizes.values(), plain) if log else []
-        links = [link_seconds(tree, compiler) for compiler in (f"{LAUNCHER} {clang}", clang)]
-    cpu = {"cpu": usage.cpu_s / plain, "link": links[0] / links[1]}
+        measure(["make", "-B", "-f", "linked.mk", f"CC={LAUNCHER} {clang}"], tree)
+        cold = link_seconds(tree, f"{LAUNCHER} {clang}", GRACE_NO_CACHE="1")
+        warm = link_seconds(tree, f"{LAUNCHER} {clang}")
+        measure(["make", "-B", "-f", "linked.mk", f"CC={clang}"], tree)
+        own = link_seconds(tree, clang)
+    cpu = {"cpu": usage.cpu_s / plain, "link": cold / own, "again": warm / own}
     return {**sizes, **cpu, "peak_mb": usage.peak_mb, "steps": steps}
 
 
-def link_seconds(tree: Path, compiler: str) -> float:
-    measure(["make", "-B", "-f", "linked.mk", f"CC={compiler}"], tree)
+def link_seconds(tree: Path, compiler: str, **environment: str) -> float:
     (tree / "app").unlink()
-    return measure(["make", "-f", "linked.mk", f"CC={compiler}"], tree).cpu_s
+    return measure(["make", "-f", "linked.mk", f"CC={compiler}"], tree, **environment).cpu_s
 
 
 def main() -> None:
@@ -178,7 +181,8 @@ def main() -> None:
     work = functools.partial(examine, options)
     gains, runs = defaultdict(list), defaultdict(list)
     print_header(
-        "Target", "LTO", "Project", "Budget", "Untuned", "Tuned", "Gain", "CPU", "Link", "MB"
+        *("Target", "LTO", "Project", "Budget", "Untuned", "Tuned", "Gain"),
+        *("CPU", "Link", "Again", "MB"),
     )
     for case, result in journal.results(work, cases, options.journal, options.jobs):
         sizes = (result["baseline"], result["tuned"])
@@ -193,10 +197,11 @@ def main() -> None:
             gain(*sizes),
             round(result["cpu"]),
             result["link"],
+            result["again"],
             round(result["peak_mb"]),
         )
     for key, values in sorted(gains.items()):
-        print_row(*key, "", "", statistics.fmean(values), "", "", "")
+        print_row(*key, "", "", statistics.fmean(values), "", "", "", "")
     print_header("Gain by stage", savings.SEQUENCES, *savings.STAGES.values())
     for name, group in runs.items():
         print_row(name, *savings.by_stage(group))

@@ -87,6 +87,26 @@ def test_a_link_that_assembles_a_source_too(grace, llvm):
     tuned_and_replayed(grace, llvm, llvm.prefix / "bin", f"$CC -c price.c && {build}", "a.out")
 
 
+def test_a_replayed_link_skips_the_recipe_while_its_module_is_the_same(grace, llvm, clang):
+    build = script(llvm.prefix / "bin", "-flto", "$CC -Oz -flto -fuse-ld=lld")
+    grace("project", "--build", build, "--artifact", "app")
+    grace("cache", "clear")
+    tuned = Path("app").read_bytes()
+
+    def applies_the_recipe(**more):
+        Path("log").unlink(missing_ok=True)
+        environment = {**os.environ, "CC": f"grace-cc {clang}", "GRACE_LOG": "log", **more}
+        run("sh", "-c", build, env=environment)
+        return "gvn-hoist" in Path("log").read_text()
+
+    assert applies_the_recipe() and not applies_the_recipe()
+    assert Path("app").read_bytes() == tuned and applies_the_recipe(GRACE_NO_CACHE="1")
+    for name, old, new in (("tax.c", "second", "edited"), ("native.c", "strong", "native")):
+        Path(name).write_text(Path(name).read_text().replace(old, new))
+        applies_the_recipe()
+        assert new in run("./app")
+
+
 @pytest.mark.parametrize("level", ["-Oz", "-O2"])
 def test_a_link_with_no_level_goes_by_that_of_its_compiles(grace, level):
     build = f"$CC {level} -flto -w -c kept.c tax.c && $CC -flto -fuse-ld=lld -shared kept.o tax.o"

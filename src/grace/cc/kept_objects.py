@@ -1,4 +1,4 @@
-"""The objects that replays have built, so that a rebuild runs only the front end."""
+"""The objects and links' modules that replays have built, so that a rebuild runs no passes."""
 
 import contextlib
 import hashlib

@@ -1,5 +1,6 @@
 """The launcher's fast path: rebuilds a locked unit with stock tools, and starts no engine."""
 
+import functools
 import logging
 import os
 import time
@@ -16,6 +17,7 @@ from grace.core.errors import CommandFailed
 from grace.core.files import write_atomically
 from grace.core.limits import Limits
 from grace.core.mandate import Mandate
+from grace.core.recipe import Recipe
 from grace.core.scratch import scratch_folder
 from grace.core.trial import Stop
 from grace.lock import LockEntry
@@ -51,18 +53,30 @@ class _Replayer:
 
     def ships(self, entry: LockEntry) -> bool:
         assert entry.recipe
-        route, intent, recipe = self._route, self._intent, entry.recipe
+        route, intent = self._route, self._intent
         builder = Builder(route, self._scratch, self._module, entry.needs_lowering, may_fork=True)
         options = intent.mandate.options if entry.proven else intent.mandate.essentials().options
         builder.mandate = Mandate(options, entry.pinned)
         seconds = Limits(self._settings.trial_seconds).seconds_to_build(self._data)
         stop = Stop(time.monotonic() + seconds)
-        if route.is_whole_program:
-            bitcode = builder.file(recipe, ".bc", stop)
-            return self._own.stand_in(
-                route, bitcode, recipe, lambda: self._is_as_locked(self._output, builder, entry)
-            )
+        write = self._links if route.is_whole_program else self._compiles
+        return write(entry, entry.recipe, builder, stop)
+
+    def _links(self, entry: LockEntry, recipe: Recipe, builder: Builder, stop: Stop) -> bool:
+        """Only the tuned module is kept, since the link reads much else."""
         kept = self._kept(entry)
+        if data := kept and kept.read():
+            builder.adopt(data, recipe, ".bc")
+        bitcode = builder.file(recipe, ".bc", stop)
+        is_right = functools.partial(self._is_as_locked, self._output, builder, entry)
+        if not self._own.stand_in(self._route, bitcode, recipe, is_right):
+            return False
+        if kept and not data:
+            kept.write(bitcode.read_bytes())
+        return True
+
+    def _compiles(self, entry: LockEntry, recipe: Recipe, builder: Builder, stop: Stop) -> bool:
+        kept = self._kept(entry) if self._is_all_in_the_module(entry) else None
         if not (data := kept and kept.read()):
             if not self._is_as_locked(builder.file(recipe, ".o", stop), builder, entry):
                 return False
@@ -81,11 +95,14 @@ class _Replayer:
             relay(self._printed)
         return True
 
+    def _is_all_in_the_module(self, entry: LockEntry) -> bool:
+        """The compile reads no other file, and writes only its object."""
+        has_own_profile = self._intent.profile and not entry.profile  # which nothing digests
+        return entry.sealed and not has_own_profile and not self._route.writes_side_files
+
     def _kept(self, entry: LockEntry) -> KeptObject | None:
         route, step = self._route, self._route.step
-        if self._settings.no_cache or route.writes_side_files or not entry.sealed:
-            return None
-        if self._intent.profile and not entry.profile:  # nothing digests the build's own
+        if self._settings.no_cache:
             return None
         tools = (step.compiler, route.toolchain.build, step.flags, self._intent.digest)
         return KeptObject(self._data, (*tools, entry), self._settings.cache_size_mb)
