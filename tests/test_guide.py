@@ -5,6 +5,7 @@ import math
 import shutil
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from grace import objectives, stages, tune
 from grace.core import catalogue
 from grace.core.yields import Curve, allot
 from grace.coreset import shipped
+from grace.driver.pacing import expected
 from grace.stages.inlining import DecideInlining
 from grace.stages.preparing import for_a_link, guide_for
 from grace.stages.strategy import Strategy
@@ -45,6 +47,15 @@ def test_a_stage_is_kept_if_the_others_would_make_less_of_its_overhead():
     first, second = allot([slow, steep], 5)
     assert slow.saving(first) + steep.saving(second - steep.overhead) > 1.2 * slow.saving(5)
     assert allot([steep, steep], 2) == [0, 0]
+
+
+def test_no_more_is_expected_of_a_module_for_holding_more_data():
+    strategy = SimpleNamespace(guide=shipped.find("size-thumb").guide)
+    small, usual, with_data, with_more = (
+        expected(strategy, ClimbByFunction, size, 1000).saving(10)
+        for size in (1000, 2000, 100_000, 900_000)
+    )
+    assert 2 * small == pytest.approx(usual) and usual < with_data == with_more < 4 * usual
 
 
 def test_every_size_coreset_has_a_trained_guide():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import EXAMPLE, ROOT, recognised, run, size_of, thorough
 
-from grace.core import stack
+from grace.core import triples
 from grace.project.project import tune_project
 from grace.toolchain.image import Sections
 
@@ -183,7 +183,7 @@ def test_an_excluded_source_is_never_tuned_through_the_link(grace):
     ],
 )
 def test_bare_metal(triple, expected):
-    assert stack.is_bare_metal(triple) == expected
+    assert triples.is_bare_metal(triple) == expected
 
 
 @pytest.mark.parametrize("command", ["tune", thorough("project")])

@@ -117,6 +117,20 @@ def test_a_link_with_no_level_goes_by_that_of_its_compiles(grace, level):
         assert "a.out" in done.stderr and "-Os or -Oz" in done.stderr
 
 
+def test_webassembly_is_tuned_by_compile_and_never_sent_to_lto(grace):
+    def project(flag, status):
+        compiler = f"$CC --target=wasm32 -Oz {flag}"
+        link = f"{compiler} -nostdlib -Wl,--no-entry,--export-all,--allow-undefined kept.o -o app"
+        build = f"{compiler} -w -c kept.c && {link}"
+        return grace("project", "--build", build, "--json", status=status)
+
+    plain = project("", 0)
+    assert not plain.records[0]["fell_back"]
+    assert "-flto" not in plain.stderr and "gc-sections" not in plain.stderr
+    refused = project("-flto", 1).stderr
+    assert "Only links that write ELF are tuned" in refused and "unknown argument" not in refused
+
+
 def test_strict_lets_a_link_pass_that_nothing_could_tune(clang):
     Path("words").write_text("--lto-partitions=2")
     flags = ("-Oz", "-flto", "-fuse-ld=lld", "-shared", "-Wl,@words")

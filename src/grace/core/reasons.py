@@ -139,6 +139,11 @@ LINK_WITHOUT_LLD = _listed(
     "LTO link by neither lld nor GNU ld with LLVM's plug-in",
     "Link with -fuse-ld=lld, or with -fuse-ld=bfd where LLVMgold.so is installed.",
 )
+LINK_NOT_ELF = _listed(
+    "link-not-elf",
+    "LTO link for WebAssembly, macOS or Windows",
+    "Only links that write ELF are tuned. Without -flto, each compile is.",
+)
 UNUSUAL_LINK = _listed(
     "unusual-link",
     "LTO link with unusual flags",

@@ -8,12 +8,12 @@ import msgspec
 
 from grace.core.calls import INDIRECT, CallGraph, components, is_recursive
 from grace.core.outline import is_helper
+from grace.core.triples import is_bare_metal
 
 BARE_METAL_GROWTH = 64
 _REMARK = re.compile(r"(\d+) stack bytes in function '(.*?)'(?: \[|$)", re.MULTILINE)
 _WARNING = re.compile(r"stack frame size \((\d+)\) exceeds limit .*? in (?:function )?'(.*)'")
 _USAGE = re.compile(r":([^:\n]+)\t(\d+)\t(?:static|dynamic)")
-_BARE_METAL = re.compile(r".*-(none|elf|eabi(hf)?)(-.*)?|(avr|msp430)(-.*)?")
 _ANYWHERE = " "  # no symbol's name
 
 Unknown = Literal["recursion", "indirect call"]
@@ -25,10 +25,6 @@ def frames_in(remarks: str) -> dict[str, int]:
     sized = (*_REMARK.findall(remarks), *_WARNING.findall(remarks))
     named = [*((name, size) for size, name in sized), *_USAGE.findall(remarks)]
     return {name: int(size) for name, size in named}
-
-
-def is_bare_metal(triple: str) -> bool:
-    return bool(_BARE_METAL.fullmatch(triple)) and "linux" not in triple
 
 
 def limit(chosen: int | None, triple: str) -> int | None:

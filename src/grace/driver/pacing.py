@@ -17,6 +17,8 @@ from grace.stages.stage import Stage
 from grace.stages.strategy import Strategy
 
 _UNTRAINED, _NOTHING = Yield(percent=0.3, knee=4), Yield(percent=0, knee=1)
+# What a module has beyond that is data, which the stages hardly shrink.
+_MOST_BYTES_PER_INSTRUCTION = 6
 _RESERVED_BUILDS = 2
 _OVERTIME = 0.25  # of the search so far
 _CONCLUDING_SHARE = 0.4  # of the time that is left, where other stages follow
@@ -27,7 +29,8 @@ _GUIDES_WEIGHT, _MEMORY = 6, 6
 
 def expected(strategy: Strategy, stage: type[Stage], size: int, instructions: int) -> Curve:
     found = _NOTHING if stage.is_brief else strategy.guide.yields.get(stage.__name__, _UNTRAINED)
-    return found.curve(size, instructions, stage.overhead)
+    code_bytes = min(size, _MOST_BYTES_PER_INSTRUCTION * instructions)
+    return found.curve(code_bytes, instructions, stage.overhead)
 
 
 class Pacer:

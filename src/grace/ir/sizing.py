@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from grace.core import stack
 from grace.core.queries import FunctionSize
+from grace.core.triples import gives_elf
 from grace.ir.contract import generate_all_but
 from grace.ir.text import Text
 from grace.llvm.machine import emit_object
@@ -18,7 +19,6 @@ from grace.toolchain.elf import is_elf
 
 _NO_OUTLINER = "-enable-machine-outliner=never"
 _REMEMBERED = 200_000
-_NO_GROUPS = ("-apple-", "-aix", "-windows", "wasm")
 _EXTERNAL, _AVAILABLE_EXTERNALLY = 0, 1
 
 
@@ -58,7 +58,7 @@ def _generate(
     llvm.set_options((*(o for o in options if "-enable-machine-outliner" not in o), _NO_OUTLINER))
     with Context(llvm) as context:
         copy = context.parse(module.bitcode())  # for the order of uses that ships
-        if not any(mark in copy.triple for mark in _NO_GROUPS):
+        if gives_elf(copy.triple):
             _group(copy, defined)
         frames_as_warnings(copy)
         names = [copy.name(f) for f in copy.definitions()]

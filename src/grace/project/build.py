@@ -24,6 +24,10 @@ from grace.toolchain.objects import code_digest
 
 # The verdicts of the untuned build on its units.
 _SERVED = (reasons.NOT_LOCKED, reasons.LTO_COMPILE, reasons.LOCKED_UNTUNED)
+_OF_LTO_LINKS = (
+    *(reasons.LINK_NOT_ELF, reasons.LINK_WITHOUT_LLD),
+    *(reasons.THIN_LTO_LINK, reasons.UNUSUAL_LINK),
+)
 
 log = logging.getLogger(__name__)
 
@@ -162,10 +166,12 @@ class Build:
                 "so elsewhere, give the link that level too"
             )
         if self.units:
+            advice = [reason.advice for reason in _OF_LTO_LINKS if reason in verdicts]
+            usual = "Link through $CC, with -flto and either lld or GNU ld with LLVM's plug-in"
             return (
                 "the build compiles with -flto, so only its link can tune that code; the launcher "
-                f"saw none that it can tune ({seen or 'no link went through it'}). Link through "
-                "$CC, with -flto and either lld or GNU ld with LLVM's plug-in"
+                f"saw none that it can tune ({seen or 'no link went through it'}). "
+                f"{' '.join(advice) or usual}"
             )
         seen = seen or reasons.LTO_COMPILE.label
         return (

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from grace.building.builder import Executor
 from grace.cc.session import Served
 from grace.core import arguments
-from grace.core.commands import tool_output
 from grace.core.errors import CommandFailed
+from grace.core.triples import gives_elf
 from grace.project.build import Build
 from grace.project.serving import route_of
+from grace.routes.intent import DryRun
 
 
 def hints_for(build: Build) -> list[str]:
@@ -19,15 +21,15 @@ def hints_for(build: Build) -> list[str]:
 def _hints(unit: Served, links: str) -> Iterator[str]:
     route = route_of(unit)
     try:  # defaults differ by target and release, so ask the driver what it will do
-        settings = tool_output([*route.plain(unit.step.output), "-###"], unit.step.directory)[1]
+        dry_run = DryRun(route.plain(unit.step.output), Executor(route))
     except CommandFailed:
         return
-    has_lto = not route.has_module
+    settings, has_lto = dry_run.text, not route.has_module
     if arguments.level(unit.step.flags) == "Os":
         yield "compile with -Oz, which is usually smaller than -Os"
-    if not has_lto:
-        yield "compile and link with -flto -fuse-ld=lld; GRACE then tunes the link"
-    if "-apple-" not in settings and "-windows-" not in settings:
+    if gives_elf(dry_run.triple):
+        if not has_lto:
+            yield "compile and link with -flto -fuse-ld=lld; GRACE then tunes the link"
         lacks = [f for f in ("-ffunction-sections", "-fdata-sections") if f not in settings]
         steps = [f"compile with {' '.join(lacks)}"] if lacks and not has_lto else []
         steps += ["link with -Wl,--gc-sections"] if links and "-gc-sections" not in links else []

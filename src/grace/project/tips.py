@@ -11,7 +11,7 @@ from grace.core import arguments, catalogue
 from grace.core.commands import execute
 from grace.core.errors import CommandFailed
 from grace.core.mandate import option_name
-from grace.routes.intent import jobs_of
+from grace.routes.intent import DryRun
 from grace.stages.preparing import usual_coreset
 from grace.toolchain.model import Toolchain
 from grace.toolchain.probe import refining_genes, usable_genes
@@ -118,6 +118,6 @@ class UsualCommands:
 
 def _last_job(command: list[str]) -> list[str]:
     try:
-        return (jobs_of(command, execute) or [[]])[-1]
+        return (DryRun(command, execute).jobs or [[]])[-1]
     except CommandFailed:
         return []

@@ -25,7 +25,7 @@ from grace.core.mandate import (
 from grace.core.reasons import Reason
 from grace.core.scratch import scratch_folder
 from grace.routes import profile
-from grace.routes.intent import Intent, digest_of, jobs_of
+from grace.routes.intent import DryRun, Intent, digest_of
 from grace.routes.obstacles import obstacle
 from grace.toolchain.model import Toolchain
 from grace.toolchain.probe import usable_genes
@@ -49,7 +49,7 @@ _SIDE_FILES = ("-dependency-file", "-serialize-diagnostic-file", "-opt-record-fi
 
 def ask_clang(command: Command, execute: Execute, toolchain: Toolchain) -> Intent:
     """`command` compiles one file to NOWHERE."""
-    front_ends = [job for job in jobs_of(command, execute) if job[1:2] == ["-cc1"]]
+    front_ends = [job for job in DryRun(command, execute).jobs if job[1:2] == ["-cc1"]]
     if len(front_ends) != 1:
         return Intent(reasons.EXTRA_OUTPUT if front_ends else reasons.NO_OBJECT_FILE)
     [job] = front_ends

@@ -33,10 +33,19 @@ class Intent(NamedTuple):
     profile: Profile | None = None
 
 
-def jobs_of(command: Command, execute: Execute) -> list[Command]:
-    """The commands that clang's driver would run."""
-    printed = os.fsdecode(execute([*command, "-###"]).stderr)
-    return [arguments.split_words(job) for job in _JOB.findall(printed)]
+class DryRun:
+    """What clang's driver prints of a command instead of running it."""
+
+    def __init__(self, command: Command, execute: Execute) -> None:
+        self.text = os.fsdecode(execute([*command, "-###"]).stderr)
+
+    @property
+    def jobs(self) -> list[Command]:
+        return [arguments.split_words(job) for job in _JOB.findall(self.text)]
+
+    @property
+    def triple(self) -> str:
+        return next(iter(re.findall(r"^Target: (\S+)", self.text, re.MULTILINE)), "")
 
 
 def digest_of(settings: Iterable[str]) -> str:

@@ -8,7 +8,8 @@ from grace.core import arguments, reasons
 from grace.core.commands import Command, Execute
 from grace.core.mandate import NO_LOOP_VECTORS, NO_SLP_VECTORS, Mandate
 from grace.core.reasons import Reason
-from grace.routes.intent import Intent, digest_of, jobs_of
+from grace.core.triples import gives_elf
+from grace.routes.intent import DryRun, Intent, digest_of
 from grace.routes.obstacles import obstacle
 
 # Any option that steers LTO or has it write more files, in each of lld's spellings.
@@ -29,7 +30,10 @@ _LLVM_OPTION = re.compile(r"--?(?:mllvm=(.*)|plugin-opt=(-.*))")
 
 def ask_lld(command: Command, execute: Execute, directory: str) -> tuple[Intent, Command]:
     """The link's intent, and the linker's command with its response files read."""
-    *compiles, (linker, *words) = jobs_of(command, execute) or [[""]]
+    dry_run = DryRun(command, execute)
+    *compiles, (linker, *words) = dry_run.jobs or [[""]]
+    if not gives_elf(dry_run.triple):
+        return Intent(reasons.LINK_NOT_ELF), [linker]
     if "lld" not in os.path.basename(linker) + os.path.basename(os.path.realpath(linker)):
         return Intent(reasons.LINK_WITHOUT_LLD), [linker]
     if isinstance(read := _read(words, directory), Reason):
@@ -41,8 +45,8 @@ def ask_gnu_ld(
     command: Command, execute: Execute, directory: str
 ) -> tuple[Intent, list[str], list[str]]:
     """The link's intent, the linker's arguments, and what makes `llc` do as the plug-in would."""
-    printed = os.fsdecode(execute([*command, "-###"]).stderr)
-    jobs = (line for line in printed.splitlines() if re.match(r' ["/\w]', line))
+    lines = DryRun(command, execute).text.splitlines()
+    jobs = (line for line in lines if re.match(r' ["/\w]', line))
     *compiles, (_, *words) = [*map(arguments.split_words, jobs)] or [[""]]
     if isinstance(read := _read(words, directory), Reason):
         return Intent(read), [], []
