@@ -39,7 +39,6 @@ from grace.core.compilation import Compilation
 from grace.core.errors import CommandFailed, InputError
 from grace.core.mandate import FREE
 from grace.core.recipe import Recipe
-from grace.coreset import shipped
 from grace.ir.applying import apply_stem, apply_tails
 from grace.llvm.door import Library
 from grace.llvm.jit import loaded_main
@@ -49,15 +48,8 @@ from grace.stages.preparing import usual_coreset
 from grace.stages.strategy import Strategy
 from grace.toolchain import discovery
 
-# Each shipped coreset, with the level of its programs and the aim of its options.
-CORESETS = {
-    "size-x86-64": ("-Oz", "size"),
-    "size-thumb": ("-Oz", "size"),
-    "instcount": ("-O2", "size"),
-    "cycles": ("-O2", "speed"),
-    "speed": ("-O3", "speed"),
-}
-TRIPLES = {"x86-64": "x86_64", "cortex-m4": "thumbv7em", "rv32": "riscv32"}
+# The objectives whose shipped coresets are tried, with the level of their programs.
+LEVELS = {"size": "-Oz", "instcount": "-O2", "cycles": "-O2", "runtime": "-O3"}
 CPP = Path(__file__).parent.parent / "tests" / "cases" / "language.cpp"
 CPP_OUTPUT = "0 +70 9 +4 -4 100 +6 -6 -1 +8 -8 -70 grave 63 s 7 ~ ~ ~ ~"
 MAIN = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)  # some read `argc`
@@ -166,27 +158,25 @@ class Bench:
 
     def _emulated(self, code: bytes, seconds: float) -> str:
         (self.folder / "a.o").write_bytes(code)
-        start_up = self.platform.start_up(self.toolchain.tool("clang"), self.folder)
-        link = [self.toolchain.tool("ld.lld"), "a.o", start_up, *self.platform.libraries]
-        if subprocess.run([*link, "--threads=1"], cwd=self.folder, capture_output=True).returncode:
+        lld = self.platform.lld_command(self.toolchain, "a.o", self.folder)
+        link = [*lld, "--threads=1", "-o", "a.out"]
+        if subprocess.run(link, cwd=self.folder, capture_output=True).returncode:
             return REFUSED
         return self.platform.behaviour(self.folder / "a.out", seconds)
 
 
 @functools.cache
-def pools(major: int) -> list[tuple[str, list, tuple]]:
-    """For each coreset: its level, its sequences, and the genes that refinement may add."""
-    found = []
-    for name, (level, aim) in CORESETS.items():
-        allowed = catalogue.usable(aim, major, "stable")
-        sequences = catalogue.restrict(shipped.find(name).bare_sequences, allowed)
-        found.append((level, sequences, allowed))
-    return found
+def pool(name: str, major: int, triple: str) -> tuple[str, list, tuple]:
+    """For an objective: its level, its sequences, and the genes that refinement may add."""
+    objective = objectives.find(name)
+    allowed = catalogue.usable(objective.aim, major, "stable")
+    sequences = usual_coreset(objective, triple, major).bare_sequences
+    return LEVELS[name], catalogue.restrict(sequences, allowed), allowed
 
 
 def decisions(major: int, triple: str, rng: random.Random) -> tuple[str, tuple]:
     """A recipe such as the stages on tables, inlining, options and tails make."""
-    level, sequences, allowed = rng.choice(pools(major)[:2])
+    level, sequences, allowed = pool("size", major, triple)
     refining = catalogue.refining(major, "stable", triple)
     options = [gene for gene in refining if catalogue.genes()[gene].kind == "codegen"]
     strategy = Strategy(
@@ -217,7 +207,7 @@ def recipes(major: int, triple: str, rng: random.Random, count: int) -> list[tup
         if triple and len(chosen) % 3 == 2:
             chosen[decisions(major, triple, rng)] = None
             continue
-        level, sequences, allowed = rng.choice(pools(major))
+        level, sequences, allowed = pool(rng.choice(list(LEVELS)), major, triple)
         genes = list(rng.choice(sequences))
         for _ in range(rng.randint(1, 4) * bool(len(chosen) % 3)):
             genes.insert(rng.choice((len(genes), rng.randint(0, len(genes)))), rng.choice(allowed))
@@ -259,7 +249,7 @@ def examine(options: argparse.Namespace, case: journal.Case) -> dict:
     release, target, name = case
     toolchain = toolchain_of(release)[0]
     triple, rng = (
-        "" if name.startswith("c++") else TRIPLES[target],
+        "" if name.startswith("c++") else PLATFORMS[target].triple,
         random.Random(f"{options.seed} {case}"),
     )
     tried = recipes(toolchain.major, triple, rng, options.recipes)

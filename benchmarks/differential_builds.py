@@ -26,7 +26,7 @@ from typing import NamedTuple
 import journal
 import specimens
 from measuring import GRACE, print_header, print_row
-from platforms import PLATFORMS
+from platforms import MAIN_TARGETS, PLATFORMS
 
 from grace.coreset import shipped
 from grace.toolchain import discovery
@@ -121,7 +121,7 @@ def examine(options: argparse.Namespace, shared: Path, case: journal.Case) -> di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="18", help="one release")
-    parser.add_argument("--targets", default=",".join(PLATFORMS))
+    parser.add_argument("--targets", default=MAIN_TARGETS)
     parser.add_argument("--ways", default=OTHER_TURNS, help=f"in turn, of {', '.join(WAYS)}")
     parser.add_argument("--large", type=int, default=42, help="larger Csmith programs")
     parser.add_argument("--loops", type=int, default=84, help="programs")

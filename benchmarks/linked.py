@@ -30,7 +30,7 @@ from pathlib import Path
 import journal
 import savings
 from measuring import GRACE, gain, measure, print_header, print_row
-from platforms import PLATFORMS, RUN_TIME
+from platforms import MAIN_TARGETS, PLATFORMS, RUN_TIME
 from projects import C_PROJECTS, PROJECTS, THUMB
 
 from grace.corpus.fetch import fetch
@@ -166,7 +166,7 @@ def link_seconds(tree: Path, compiler: str, **environment: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="18")
-    parser.add_argument("--targets", default=",".join(PLATFORMS))
+    parser.add_argument("--targets", default=MAIN_TARGETS)
     parser.add_argument("--lto", default="no,yes")
     parser.add_argument("--only", default=C_PROJECTS)
     parser.add_argument("--corpus", help="a comma list of its packages, in place of the projects")

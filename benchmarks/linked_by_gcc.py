@@ -13,7 +13,7 @@ from pathlib import Path
 
 from linked import flash, prepare
 from measuring import gain, measure, print_header, print_row
-from platforms import PLATFORMS
+from platforms import MAIN_TARGETS, PLATFORMS
 from projects import C_PROJECTS
 
 from grace.toolchain import discovery
@@ -34,7 +34,7 @@ def for_gcc(makefile: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="18")
-    parser.add_argument("--targets", default=",".join(PLATFORMS))
+    parser.add_argument("--targets", default=MAIN_TARGETS)
     parser.add_argument("--only", default=C_PROJECTS)
     options = parser.parse_args()
     clang = discovery.select(options.llvm).tool("clang")

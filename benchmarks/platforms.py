@@ -1,7 +1,8 @@
 """The processors that differential testing runs on: how to compile, link and run for each.
 
-Cortex-M4 and RV32 need Debian's qemu-user, picolibc-arm-none-eabi, picolibc-riscv64-unknown-elf,
-gcc-arm-none-eabi and gcc-riscv64-unknown-elf.
+Cortex-M and RV32 need Debian's qemu-user, picolibc-arm-none-eabi, picolibc-riscv64-unknown-elf,
+gcc-arm-none-eabi and gcc-riscv64-unknown-elf. WebAssembly needs nodejs, wasi-libc and
+libclang-rt-19-dev-wasm32.
 """
 
 import functools
@@ -12,7 +13,11 @@ from pathlib import Path
 
 from measuring import measure
 
+from grace.toolchain.model import Toolchain
+
 RUN_TIME = Path(__file__).parent.absolute() / "firmware" / "linux_user.c"
+_WASI = Path("/usr/lib/wasm32-wasi")
+_WASI_HELPERS = "/usr/lib/llvm-19/lib/clang/19/lib/wasi/libclang_rt.builtins-wasm32.a"
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,10 @@ class Platform:
     target: tuple[str, ...] = ()
     gcc: tuple[str, ...] = ()
     emulator: tuple[str, ...] = ()
+
+    @property
+    def triple(self) -> str:
+        return self.target[0].removeprefix("--target=") if self.target else "x86_64-linux-gnu"
 
     @property
     def _picolibc(self) -> Path:
@@ -54,6 +63,11 @@ class Platform:
             return *linker, *self.libraries
         return "-nostdlib", *linker, self.start_up(clang, folder), *self.libraries
 
+    def lld_command(self, toolchain: Toolchain, code: str, folder: Path) -> list[str]:
+        """What links the object `code`, sooner than clang would."""
+        start_up = self.start_up(toolchain.tool("clang"), folder)
+        return [toolchain.tool("ld.lld"), code, start_up, *self.libraries]
+
     def start_up(self, clang: str, folder: Path) -> str:
         if not (path := folder / "start-up.o").exists():
             measure([clang, *self.flags, "-O1", "-fomit-frame-pointer", "-c", RUN_TIME, "-o", path])
@@ -70,6 +84,15 @@ class Platform:
         return f"{done.returncode} {done.stdout.decode(errors='replace').strip()}"
 
 
+class Wasi(Platform):
+    def lld_command(self, toolchain: Toolchain, code: str, folder: Path) -> list[str]:
+        libraries = (f"{_WASI}/crt1-command.o", f"{_WASI}/libc.a", _WASI_HELPERS)
+        # A stack that overflows would otherwise run into the data, unnoticed.
+        stack = ("--stack-first", "-z", f"stack-size={8 << 20}")
+        return [toolchain.tool("wasm-ld"), code, *libraries, *stack, "--fatal-warnings"]
+
+
+_M0 = ("-mcpu=cortex-m0", "-mthumb")
 _M4 = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard")
 PLATFORMS = {
     "x86-64": Platform(),
@@ -84,4 +107,15 @@ PLATFORMS = {
         ("riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32"),
         ("qemu-riscv32",),
     ),
+    "cortex-m0": Platform(
+        ("--target=thumbv6m-none-eabi", *_M0, "-fshort-enums"),
+        ("arm-none-eabi-gcc", *_M0),
+        ("qemu-arm",),
+    ),
+    "wasm32": Wasi(
+        ("--target=wasm32-wasi", "-isystem", "/usr/include/wasm32-wasi"),
+        emulator=("node", "--no-warnings", str(RUN_TIME.with_name("wasi.cjs"))),
+    ),
 }
+# Those on which whole builds are tested and measured too.
+MAIN_TARGETS = "x86-64,cortex-m4,rv32"
