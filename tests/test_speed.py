@@ -190,6 +190,16 @@ def test_training_times_main_and_refuses_a_wrong_result(llvm, load, engine_for):
     assert wrong == Invalid("main returns something else than it does under -O3")
 
 
+def test_training_times_a_program_that_needs_the_compiler_s_libraries(llvm, load, engine_for):
+    Path("wide.cpp").write_text(
+        "volatile unsigned __int128 wide = 3;"
+        "int main() { static int *third = new int(wide * wide / wide); return *third; }"
+    )
+    engine = engine_for(llvm)
+    trial = Trial(load(engine, Path("wide.cpp"), "-O3"), ())
+    assert isinstance(*WorkerEvaluator(engine, "runtime").measure([trial]), Measured)
+
+
 def stock_cycles(toolchain, path, cpu):
     target = ("-mtriple=x86_64", f"-mcpu={cpu}")
     assembly = run(toolchain.tool("llc"), *target, path, "-o", "-")
