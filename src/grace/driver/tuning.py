@@ -146,7 +146,7 @@ class Tuning:
 def _warn_about_optnone(program: Program) -> None:
     if 2 * program.facts.optnone_functions > program.facts.functions:
         log.warning(
-            "%s: its functions are marked optnone, as -O0 leaves them, so passes skip them; make "
-            "tunable IR with: clang -Oz -Xclang -disable-llvm-passes -S -emit-llvm",
-            program.source.name,
+            "%s: passes skip %d of its %d functions, which are marked optnone, as -O0 leaves them; "
+            "make tunable IR with: clang -Oz -Xclang -disable-llvm-passes -S -emit-llvm",
+            *(program.source.name, program.facts.optnone_functions, program.facts.functions),
         )
