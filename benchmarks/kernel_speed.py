@@ -1,10 +1,13 @@
 """Real speed of the kernels under `runtime` and under `cycles`, against clang -O3.
 
     python benchmarks/kernel_speed.py [--budget 60] [--only gemm,lu]
+    python benchmarks/kernel_speed.py --packages timed [--only mujs/match]
     python benchmarks/kernel_speed.py --false-claims 100
 
 Each speed-up is timed here once more, on runs that had no part in the choice. Run it on an idle
 machine. `--false-claims` counts how often a search among copies of the baseline claims a speed-up.
+`--packages` takes what `grace corpus build corpus/timed.json` wrote, and times the workloads of the
+packages that it holds out in place of the kernels.
 """
 
 import argparse
@@ -13,6 +16,7 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from measuring import measure, print_header, print_row
 
@@ -24,6 +28,8 @@ from grace.core.catalogue import O3
 from grace.core.compilation import Compilation
 from grace.core.shell import run_shell
 from grace.core.trial import NEVER, Stop
+from grace.corpus.index import read_index
+from grace.corpus.manifest import read_manifest
 from grace.engine.opening import open_engine
 from grace.evaluators.clock import Clock
 from grace.evaluators.timed import TimedEvaluator
@@ -33,6 +39,15 @@ from grace.toolchain import discovery
 
 FOLDER = Path(__file__).parent.absolute() / "kernels"
 KERNELS = sorted(path.stem for path in FOLDER.glob("*.c") if path.stem != "driver")
+TIMED = FOLDER.parent.parent / "corpus" / "timed.json"
+
+
+class Kernel(NamedTuple):
+    """The program that `link` makes of the object takes the name as its argument."""
+
+    name: str
+    source: Path
+    link: str
 
 
 def link_command(toolchain, scratch: Path) -> str:
@@ -43,27 +58,47 @@ def link_command(toolchain, scratch: Path) -> str:
     return f"{shlex.quote(clang)} -fuse-ld=lld {{}} {shlex.quote(f'{scratch}/all.a')} -o {{exe}}"
 
 
-def retime(link: str, name: str, tuned: Path):
-    def workload(path: Path):
-        measure(["sh", "-c", link.format(path, exe=f"{path}.exe")])
-        return lambda limit: run_shell(f"{path}.exe {name}", None, limit)
+def own_kernels(toolchain, scratch: Path) -> list[Kernel]:
+    link = link_command(toolchain, scratch)
+    return [Kernel(name, FOLDER / f"{name}.c", link) for name in KERNELS]
 
-    clock = Clock(workload(tuned.with_name(f"{name}.o")), output_varies=False)
+
+def held_out_workloads(toolchain, corpus: Path, scratch: Path) -> list[Kernel]:
+    clang, repeater = toolchain.tool("clang"), str(scratch / "repeat_main.o")
+    measure([clang, "-O2", "-c", FOLDER.parent / "workloads" / "repeat_main.c", "-o", repeater])
+    linker = [clang, "--driver-mode=g++", "-fuse-ld=lld", "-Wl,--wrap=main", repeater]
+    link = shlex.join(linker) + " {} -o {exe}"
+    real = {package.name for package in read_manifest(TIMED) if package.workloads}
+    return [
+        Kernel(f"{module.package}/{Path(module.path).stem}", corpus / module.path, link)
+        for module in read_index(corpus).modules
+        if module.validation and module.package in real
+    ]
+
+
+def retime(kernel: Kernel, baseline: Path, tuned: Path):
+    def workload(path: Path):
+        measure(["sh", "-c", kernel.link.format(path, exe=f"{path}.exe")])
+        return lambda limit: run_shell(f"{path}.exe {kernel.name}", None, limit)
+
+    clock = Clock(workload(baseline), output_varies=False)
     return clock.compare(workload(tuned), Stop(time.monotonic() + 1.2))
 
 
-def compare(link: str, scratch: Path, options: argparse.Namespace) -> None:
+def compare(toolchain, kernels: list[Kernel], scratch: Path, options: argparse.Namespace) -> None:
     print_header(
         "Kernel", "`runtime` pick", "99% interval", "Candidates", "`cycles` pick", "Cycles saved"
     )
-    rows = []
-    for name in options.only.split(","):
-        source, common = FOLDER / f"{name}.c", {"llvm": options.llvm, "no_cache": True}
+    rows, baseline = [], scratch / "baseline.o"
+    for kernel in kernels:
+        name, source, link = kernel
+        measure([toolchain.tool("clang"), "-O3", "-c", source, "-o", baseline])
+        common = {"llvm": options.llvm, "no_cache": True}
         timed = {"link": link, "run": f"{{exe}} {name}", "budget": options.budget}
         [fast] = grace.tune(source, scratch / "fast.o", objective="runtime", **timed, **common)
         [short] = grace.tune(source, scratch / "short.o", objective="cycles", **common)
-        predicted = retime(link, name, Path(short.output))
-        speed = None if fast.fell_back else retime(link, name, Path(fast.output))
+        predicted = retime(kernel, baseline, Path(short.output))
+        speed = None if fast.fell_back else retime(kernel, baseline, Path(fast.output))
         rows.append((speed.ratio if speed else 1.0, predicted.ratio, 100 * short.gain))
         interval = f"{speed.low:.2f} to {speed.high:.2f}" if speed else "baseline kept"
         print_row(name, rows[-1][0], interval, fast.evaluations, *rows[-1][1:])
@@ -101,16 +136,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="18")
     parser.add_argument("--budget", type=float, default=60)
-    parser.add_argument("--only", default=",".join(KERNELS))
+    parser.add_argument("--only")
+    parser.add_argument("--packages", type=Path, metavar="CORPUS")
     parser.add_argument("--false-claims", type=int, metavar="RUNS")
     options = parser.parse_args()
     toolchain = discovery.select(options.llvm)
-    with tempfile.TemporaryDirectory() as scratch:
-        link = link_command(toolchain, Path(scratch))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
         if options.false_claims:
-            false_claims(toolchain, link, Path(scratch), options.false_claims)
+            false_claims(toolchain, link_command(toolchain, scratch), scratch, options.false_claims)
+            return
+        if options.packages:
+            kernels = held_out_workloads(toolchain, options.packages.absolute(), scratch)
         else:
-            compare(link, Path(scratch), options)
+            kernels = own_kernels(toolchain, scratch)
+        chosen = [k for k in kernels if not options.only or k.name in options.only.split(",")]
+        compare(toolchain, chosen, scratch, options)
 
 
 if __name__ == "__main__":

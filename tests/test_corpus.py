@@ -92,6 +92,47 @@ def test_the_shipped_manifest_holds_out_whole_packages_and_no_evaluation_project
     assert not {"zlib", "bzip2", "cjson", "lupa"} & {p.name for p in packages}
 
 
+def test_the_timed_packages_are_the_corpus_s_own_and_held_out_alike():
+    known = {(p.name, p.sha256, p.validation) for p in read_manifest(ROOT / "corpus/packages.json")}
+    timed = [p for p in read_manifest(ROOT / "corpus/timed.json") if p.workloads]
+    assert timed and {(p.name, p.sha256, p.validation) for p in timed} <= known
+
+
+LIBRARY = {
+    "twice.c": "int twice(int x) { return 2 * x; }",
+    "more.c": "int twice(int); int (*how)(int) = twice; int more(int x) { return how(x) + 1; }",
+    "other.c": "int less(int x) { return x - 1; } int main(void) { return 99; }",
+}
+
+
+def test_each_workload_makes_a_program_of_what_it_reaches(build, llvm):
+    Path("my work.c").write_text(
+        "int more(int), less(int);"
+        "int workload_up(void) { return more(3) != 7; }"
+        "int workload_down(void) { return less(3) != 2; }"
+    )
+    packages = [package("one", LIBRARY, workloads="my work.c", validation=True)]
+    index = build(packages, "--kinds", "O3,O3-merged", "--per-package", "1")
+    paths = [f"one/{kind}/{name}.bc" for kind in ("O3", "O3-merged") for name in ("down", "up")]
+    assert [m["path"] for m in index["modules"] if m["validation"]] == paths
+    for path in paths:
+        run(llvm.tool("clang"), "-w", f"out/{path}", "-o", "program")
+        run("./program")
+    up, merged = (run(llvm.tool("opt"), "-S", f"out/{path}") for path in paths[1::2])
+    assert "define dso_local i32 @twice" in up and "@less" not in up
+    assert "define internal i32 @twice" in merged
+
+
+def test_workloads_that_are_missing_are_named(build, grace):
+    Path("work.c").write_text("int up(void) { return 1; }")
+    index = build([package("one", LIBRARY, workloads="work.c")], "--kinds", "O3", status=1)
+    [failure] = index["failures"]
+    assert failure["unit"] == "one/O3" and "int workload_NAME(void)" in failure["reason"]
+    Path("work.c").unlink()
+    refusal = grace("corpus", "build", "manifest.json", "-o", "out", status=2).stderr
+    assert "one's workloads, work.c: no such file" in refusal
+
+
 def test_a_debian_package_is_unpacked(monkeypatch, tmp_path):
     monkeypatch.setenv("GRACE_DATA_DIR", str(tmp_path / "data"))
     packing = "echo 2.0 > version && tar caf data.tar.gz usr && ar rc a.deb version data.tar.gz"

@@ -19,7 +19,7 @@ from grace.core.files import read_json, write_atomically
 from grace.core.progress import Progress, silent
 from grace.core.queries import Digest, Fingerprint, Slice, Slices
 from grace.core.trial import Source
-from grace.corpus.compile import ModuleKind, compile_module, merge_modules
+from grace.corpus.compile import ModuleKind, compile_module
 from grace.corpus.database import read_database, relative_names
 from grace.corpus.index import (
     CorpusFailure,
@@ -29,6 +29,7 @@ from grace.corpus.index import (
     read_module,
     write_index,
 )
+from grace.corpus.linking import merge_modules, workload_programs
 from grace.corpus.manifest import package_units, read_manifest
 from grace.engine.engine import Engine
 from grace.engine.opening import open_engine, select_toolchain
@@ -40,6 +41,7 @@ class _Member:
     name: str
     unit: Compilation
     validation: bool = False
+    serves_workloads: bool = False
 
 
 class _Collection:
@@ -51,6 +53,7 @@ class _Collection:
         self._seen: set[tuple[str, bool]] = set()
         self._modules: dict[str, CorpusModule] = {}
         self._parts: dict[CorpusModule, list[bytes]] = {}
+        self._workload_parts: dict[CorpusModule, list[bytes]] = {}
         self._duplicates = 0
         self.failures: list[CorpusFailure] = []
 
@@ -76,12 +79,27 @@ class _Collection:
     def add_part(self, merged: CorpusModule, data: bytes) -> None:
         self._parts.setdefault(merged, []).append(data)
 
+    def add_workload_part(self, package: CorpusModule, data: bytes) -> None:
+        self._workload_parts.setdefault(package, []).append(data)
+
+    def _add_workloads(self, package: CorpusModule, parts: list[bytes]) -> None:
+        folder = package.path.rpartition("/")[0]
+        try:
+            programs = workload_programs(self._engine.toolchain, parts, is_merged=package.merged)
+        except (CommandFailed, InputError) as error:
+            self.failures.append(CorpusFailure(folder, str(error)))
+            return
+        for name, data in programs.items():
+            self.add(msgspec.structs.replace(package, path=f"{folder}/{name}.bc"), data)
+
     def finish(self, commands: list[str]) -> Index:
         for merged, parts in self._parts.items():
             try:
                 self.add(merged, merge_modules(self._engine.toolchain, parts))
             except CommandFailed as error:
                 self.failures.append(CorpusFailure(merged.path, str(error)))
+        for package, parts in self._workload_parts.items():
+            self._add_workloads(package, parts)
         index = Index(
             llvm=self._engine.toolchain.version,
             commands=commands,
@@ -112,7 +130,8 @@ def _manifest_members(
     for done, package in enumerate(packages, 1):
         try:
             units = package_units(package, fetch(package, path.parent, debian_mirror), path)
-            yield from (_Member(package.name, u.source, u, package.validation) for u in units)
+            roles = (package.validation, bool(package.workloads))
+            yield from (_Member(package.name, unit.source, unit, *roles) for unit in units)
         except InputError as error:
             failures.append(CorpusFailure(package.name, str(error)))
         progress("fetching packages", done, len(packages))
@@ -126,11 +145,13 @@ def _jobs(
     if not per_package:
         return jobs
     groups: dict[tuple[str, ModuleKind], list[int]] = {}
+    needed = [number for number, (member, _) in enumerate(jobs) if member.serves_workloads]
     for number, (member, kind) in enumerate(jobs):
-        groups.setdefault((member.package, kind), []).append(number)
+        if not member.serves_workloads:
+            groups.setdefault((member.package, kind), []).append(number)
     rng = random.Random(seed)
     drawn = (rng.sample(numbers, min(per_package, len(numbers))) for numbers in groups.values())
-    return [jobs[number] for number in sorted(itertools.chain(*drawn))]
+    return [jobs[number] for number in sorted(itertools.chain(needed, *drawn))]
 
 
 def _describe(member: _Member, kind: ModuleKind) -> CorpusModule:
@@ -138,7 +159,7 @@ def _describe(member: _Member, kind: ModuleKind) -> CorpusModule:
     module = CorpusModule(
         "", member.package, level, kind.optimised, member.validation, kind.debug, kind.merged
     )
-    name = member.package if kind.merged else member.name
+    name = member.package if kind.merged or member.serves_workloads else member.name
     return msgspec.structs.replace(module, path=f"{member.package}/{module.kind}/{name}.bc")
 
 
@@ -184,6 +205,8 @@ def build_corpus(
                 if isinstance(result, CommandFailed):
                     unit = f"{member.package}/{module.kind}/{member.name}"
                     corpus.failures.append(CorpusFailure(unit, str(result)))
+                elif member.serves_workloads:
+                    corpus.add_workload_part(module, result)
                 else:
                     (corpus.add_part if kind.merged else corpus.add)(module, result)
                 progress("compiling", done, len(jobs))

@@ -1,7 +1,6 @@
 """Compiles units into the bitcode modules of a corpus."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,26 +63,3 @@ def compile_module(toolchain: Toolchain, unit: Compilation, kind: ModuleKind) ->
             route.plain(output, ".bc") if kind.optimised else command, unit.directory, _TIMEOUT_S
         )
         return Path(output).read_bytes()
-
-
-def merge_modules(toolchain: Toolchain, modules: Sequence[bytes]) -> bytes:
-    """One program, whose entry points are the symbols that none of the modules imports."""
-    with scratch_folder() as scratch:
-        files = [f"{number}.bc" for number in range(len(modules))]
-        for name, data in zip(files, modules, strict=True):
-            (scratch / name).write_bytes(data)
-
-        def run(tool: str, *words: str) -> str:
-            return run_tool([toolchain.tool(tool), *words], scratch, _TIMEOUT_S)
-
-        def symbols(which: str) -> set[str]:
-            names = run("llvm-nm", "--format=just-symbols", "--extern-only", which, *files).split()
-            return {*names, *(name.removeprefix("_") for name in names)}  # Mach-O adds that
-
-        entries = sorted(symbols("--defined-only") - symbols("--undefined-only"))
-        (scratch / "entries").write_text("\n".join(entries))
-        # A package may hold several programs, each with a main.
-        run("llvm-link", files[0], *(f"--override={name}" for name in files[1:]), "-o", "all.bc")
-        internalising = ("-passes=internalize", "-internalize-public-api-file=entries")
-        run("opt", *internalising, "all.bc", "-o", "merged.bc")
-        return (scratch / "merged.bc").read_bytes()

@@ -14,6 +14,8 @@ _Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+~-]*$")]
 
 
 class Package(msgspec.Struct, frozen=True):
+    """`workloads` is a source file, by its path from the manifest, that puts the units to work."""
+
     name: _Name
     registry: Annotated[str, msgspec.Meta(pattern=r"(?i)^\s*(pypi|deb|file|folder)\s*$")]
     file: _Name
@@ -23,6 +25,7 @@ class Package(msgspec.Struct, frozen=True):
     exclude: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     validation: bool = False
+    workloads: str = ""
 
 
 def read_manifest(path: Path) -> list[Package]:
@@ -31,6 +34,8 @@ def read_manifest(path: Path) -> list[Package]:
     for package in packages:
         if not package.sha256 and package.registry != "folder":
             raise UsageError(f"{path}: {package.name} needs a sha256")
+        if package.workloads and not (workloads := path.parent / package.workloads).is_file():
+            raise UsageError(f"{path}: {package.name}'s workloads, {workloads}: no such file")
     return packages
 
 
@@ -38,8 +43,11 @@ def package_units(package: Package, sources: Path, manifest: Path) -> list[Compi
     stubs = str(manifest.absolute().parent / "stubs")
     flags = tuple(flag.replace("{stubs}", stubs) for flag in package.flags)
     files = sorted({path for pattern in package.globs for path in sources.glob(pattern)})
-    return [
-        Compilation(str(path.relative_to(sources)), flags, sources)
+    names = [
+        path.relative_to(sources)
         for path in files
         if not any(fnmatch.fnmatch(path.name, pattern) for pattern in package.exclude)
     ]
+    if package.workloads:
+        names.append(manifest.absolute().parent / package.workloads)
+    return [Compilation(str(name), flags, sources) for name in names]
