@@ -24,7 +24,7 @@ def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
             "instcount": 500,
             "cycles": 200,
             "speed": 25,
-        }.get(name, 300)
+        }.get(name, 250)
         assert not set(coreset.training.corpus.packages) & set(coreset.training.corpus.held_out)
         # LLVM 10 writes no object, and its coreset serves the paper's protocol too.
         release, tier = (10, "unsound") if name == "instcount-llvm10" else (18, "stable")

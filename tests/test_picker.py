@@ -81,4 +81,5 @@ def test_a_picker_is_trained_stored_and_followed(grace, llvm):
 @pytest.mark.parametrize("name", ["instcount", "size-x86-64", "size-thumb", "size-riscv"])
 def test_a_shipped_picker_records_its_training(name):
     run = shipped.find(name).picker_training
-    assert "--picker" in run.command and not {*run.corpus.held_out} & {*run.corpus.packages}
+    assert run.command.startswith("grace train ") and run.trials
+    assert not {*run.corpus.held_out} & {*run.corpus.packages}
