@@ -86,8 +86,18 @@ def test_slices_are_small_valid_and_keep_callees(build, grace, llvm):
     assert any(run(llvm.tool("opt"), "-S", path).count("\ndefine ") > 1 for path in slices)
 
 
-def test_the_shipped_manifest_holds_out_whole_packages_and_no_evaluation_project():
-    packages = read_manifest(ROOT / "corpus" / "packages.json")
+def test_a_manifest_includes_another_but_no_deeper(build, grace):
+    Path("directory.json").write_text(json.dumps([package("old", {"a.c": "int a;"})]))
+    index = build(["directory.json", package("new", {"b.c": "int b;"})])
+    assert [module["package"] for module in index["modules"]] == ["old", "new"]
+    for name, cause in (("manifest.json", "included corpus manifest"), ("gone.json", "gone.json")):
+        Path("manifest.json").write_text(json.dumps([name]))
+        assert cause in grace("corpus", "build", "manifest.json", "-o", "out", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["packages.json", "wide.json"])
+def test_a_shipped_manifest_holds_out_whole_packages_and_no_evaluation_project(name):
+    packages = read_manifest(ROOT / "corpus" / name)
     assert 0.2 < sum(p.validation for p in packages) / len(packages) < 0.4
     assert not {"zlib", "bzip2", "cjson", "lupa"} & {p.name for p in packages}
 

@@ -179,7 +179,8 @@ def build_corpus(
     wanted = [ModuleKind.parse(kind) for kind in kinds] or [ModuleKind()]
     if per_package is not None and per_package < 1:
         raise UsageError("--per-package must be positive")
-    entries = read_json(source, list[dict[str, Any]], "corpus manifest or compilation database")
+    what = "corpus manifest or compilation database"
+    entries = read_json(source, list[dict[str, Any] | str], what)
     toolchain = select_toolchain(settings, ("clang",), only_reads=True)
 
     def compiled(job: tuple[_Member, ModuleKind]) -> bytes | CommandFailed:
@@ -190,7 +191,7 @@ def build_corpus(
 
     with open_engine(settings, toolchain) as engine:
         corpus = _Collection(output, engine)
-        if entries and "directory" in entries[0]:
+        if entries and isinstance(entries[0], dict) and "directory" in entries[0]:
             members = _database_members(source)
         else:
             members = list(_manifest_members(source, debian_mirror, corpus.failures, progress))

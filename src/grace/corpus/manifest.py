@@ -1,6 +1,7 @@
 """A manifest names open-source packages, their checksums, and how to compile their units."""
 
 import fnmatch
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -28,9 +29,19 @@ class Package(msgspec.Struct, frozen=True):
     workloads: str = ""
 
 
+def _entries(path: Path) -> Iterator[Package]:
+    """A string names a manifest in the same folder, which holds packages only."""
+    for entry in read_json(path, list[Package | _Name], "corpus manifest"):
+        if isinstance(entry, Package):
+            yield entry
+        else:
+            yield from read_json(path.with_name(entry), list[Package], "included corpus manifest")
+
+
 def read_manifest(path: Path) -> list[Package]:
-    typed = read_json(path, list[Package], "corpus manifest")
-    packages = [msgspec.structs.replace(p, registry=p.registry.strip().lower()) for p in typed]
+    packages = [
+        msgspec.structs.replace(p, registry=p.registry.strip().lower()) for p in _entries(path)
+    ]
     for package in packages:
         if not package.sha256 and package.registry != "folder":
             raise UsageError(f"{path}: {package.name} needs a sha256")
