@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import CASES, EXAMPLE, ROOT, count_after, front_end, wait_for
 
+from grace.bench.journal import Benched
+from grace.bench.summary import standings
 from grace.core.trial import Trial
 from grace.coreset import shipped
 from grace.evaluators.workers import WorkerEvaluator
@@ -72,6 +74,17 @@ def test_grace_finds_a_risky_pass_that_pays_only_after_a_sweep(llvm, grace):
     full, quick = grace(*words).records
     assert "lowerinvoke" in full["genes"] and "lowerinvoke" in quick["genes"]
     assert quick["evaluations"] < full["evaluations"] == 100
+
+
+def test_a_steady_lead_shows_though_the_programs_differ_far_more():
+    records = [
+        Benched(method, f"suite{n % 2}/{n}.ll", 100, 90 - 7 * n + lag, None, 1, 0.0)
+        for method, lag in (("second", 2), ("first", 0))
+        for n in range(10)
+    ]
+    first, second = standings(records, records)
+    assert first.interval[0] < second.interval[1]
+    assert first.behind_leader == (0, 0) and second.behind_leader == pytest.approx((2, 2))
 
 
 def test_a_killed_run_resumes(grace, small_suites):

@@ -1,7 +1,7 @@
 """From records to figures: means by suite, bootstrap intervals, wins and losses."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ class Standing:
     """Gains are in percent. `mean` is that of the suites, and `interval` holds it at 95%.
 
     `against_leader` counts the programs on which the method beats, ties and trails the first one.
+    `behind_leader` is the 95% interval of the first one's mean less this one's.
     """
 
     method: str
@@ -28,6 +29,7 @@ class Standing:
     against_leader: tuple[int, int, int]
     evaluations: float
     seconds: float
+    behind_leader: tuple[float, float]
 
 
 def _by_suite(records: Sequence[Benched]) -> dict[str, list[float]]:
@@ -41,13 +43,20 @@ def mean_of_suites(records: Sequence[Benched]) -> float:
     return statistics.fmean(map(statistics.fmean, _by_suite(records).values()))
 
 
-def _interval(records: Sequence[Benched]) -> tuple[float, float]:
-    """Programs are drawn again within their suite."""
+def _interval(suites: Iterable[Sequence[float]]) -> tuple[float, float]:
+    """Of the suites' mean. Programs are drawn again within their suite."""
     rng = np.random.default_rng(0)
-    suites = _by_suite(records).values()
     means = np.mean([rng.choice(g, (_RESAMPLES, len(g))).mean(axis=1) for g in suites], axis=0)
     low, high = np.percentile(means, (2.5, 97.5))
     return float(low), float(high)
+
+
+def _lags(records: Sequence[Benched], leader: Mapping[str, Benched]) -> Iterable[list[float]]:
+    """By suite. Programs differ far more than methods do, so each is compared with itself."""
+    lags: dict[str, list[float]] = {}
+    for record in records:
+        lags.setdefault(record.suite, []).append(100 * (leader[record.program].gain - record.gain))
+    return lags.values()
 
 
 def _grouped(records: Sequence[Benched]) -> dict[str, dict[str, list[Benched]]]:
@@ -72,7 +81,7 @@ def standings(records: Sequence[Benched], everything: Sequence[Benched]) -> list
     encodings = _grouped(everything)
     groups = [some for group in _grouped(records).values() for some in group.values()]
     groups.sort(key=lambda some: -mean_of_suites(some))
-    leader = {record.program: record.tuned for some in groups[:1] for record in some}
+    leader = {record.program: record for some in groups[:1] for record in some}
     table = []
     for some in groups:
         method, encoding = some[0].method, some[0].encoding
@@ -82,12 +91,13 @@ def standings(records: Sequence[Benched], everything: Sequence[Benched]) -> list
                 encoding,
                 {suite: statistics.fmean(gains) for suite, gains in _by_suite(some).items()},
                 mean_of_suites(some),
-                _interval(some),
+                _interval(_by_suite(some).values()),
                 {e: mean_of_suites(rs) for e, rs in encodings[method].items() if e != encoding},
                 _tally([r.baseline - (r.best_before_fallback or r.tuned) for r in some]),
-                _tally([leader[r.program] - r.tuned for r in some]),
+                _tally([leader[r.program].tuned - r.tuned for r in some]),
                 statistics.fmean(record.evaluations for record in some),
                 statistics.fmean(record.seconds for record in some),
+                _interval(_lags(some, leader)),
             )
         )
     return table
