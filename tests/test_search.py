@@ -218,3 +218,14 @@ def test_polishing_goes_on_when_every_finalist_beats_the_parent():
     children = [("sroa",) * length for length in range(2, 14)]
     longest = polishing._climb(("sroa",), children, [0], lambda some, _: list(map(len, some)))
     assert len(longest) >= 13
+
+
+@pytest.mark.parametrize(("effort", "neighbours", "longest"), [(0.1, 36, 20), (1.21, 40, 25)])
+def test_more_effort_breeds_on_more_programs_from_longer_walks(effort, neighbours, longest):
+    lean = {"additions": frozenset({"racing"}), "embedding": "features"}
+    plan = TrainingPlan(genes=GENES[:3], objective=INSTCOUNT, k=2, effort=effort, **lean)
+    board = board_of(*(f"{kind} {n}" for kind in ("sroa gvn", "dce gvn") for n in range(66)))
+    features = [[50 * (n // 66), *[1] * 55] for n in range(132)]
+    [cluster, _] = trainer.breed(board, features, Planted(), plan, lambda *_: None).clusters
+    assert len(cluster.neighbours) == neighbours
+    assert max(plan.walk_length(random.Random(seed)) for seed in range(300)) == longest

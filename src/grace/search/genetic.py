@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from grace.core.catalogue import Genes, cost, normal
 
+MAX_LENGTH = 100  # genes, as in the paper
 _ATTEMPTS_PER_CHILD = 8
 
 
@@ -19,7 +20,7 @@ class Breeder:
     """
 
     motifs: Sequence[Genes]
-    max_length: int = 100
+    max_length: int = MAX_LENGTH
     crossover_rate: float = 0.2
     tail_bias: float = 0.0
     thrift: float | None = None

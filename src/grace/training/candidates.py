@@ -41,7 +41,7 @@ def search_program(board: Scoreboard, program: int, graph: Graph, plan: Training
         gains = np.nan_to_num(board.gains(sequences, programs)[:, 0], nan=-np.inf)
         return [g - price * catalogue.cost(s) for s, g in zip(sequences, gains, strict=True)]
 
-    walks = [graph.walk(rng.randint(4, 20), rng) for _ in range(_BROOD)]
+    walks = [graph.walk(plan.walk_length(rng), rng) for _ in range(_BROOD)]
     if plan.starts_from_oz:
         walks = [plan.standard, *(normal((*plan.standard, *walk[:4])) for walk in walks[1:])]
     walks += plan.seeds[:_SEEDS_PER_PROGRAM]

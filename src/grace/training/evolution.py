@@ -128,7 +128,9 @@ class Evolution:
         """The head of the coreset serves every program, so it is bred on samples of them all."""
         count = math.ceil(self._plan.k / 8)
         size = min(
-            len(self._board.programs), _GENERALIST_SAMPLE, self._plan.scaled(_GENERALIST_SAMPLE, 72)
+            len(self._board.programs),
+            self._plan.widened(_GENERALIST_SAMPLE),
+            self._plan.scaled(_GENERALIST_SAMPLE, 72),
         )
         for number in range(count):
             self._progress("breeding generalists", number, count)
@@ -141,7 +143,7 @@ class Evolution:
                 rng,
                 generations,
                 _GENERALIST_BROOD,
-                _GENERALIST_PATIENCE,
+                self._plan.widened(_GENERALIST_PATIENCE),
             )
             self._adopt([(population, Origin(None))])
         self._progress("breeding generalists", count, count)
@@ -158,14 +160,14 @@ class Evolution:
             seeds += self._portfolio.sequences
         else:
             programs = members
-            seeds += [self._priors.graph.walk(rng.randint(4, 20), rng) for _ in range(8)]
+            seeds += [self._priors.graph.walk(self._plan.walk_length(rng), rng) for _ in range(8)]
         population = self._search(
             seeds,
             programs,
             rng,
             self._plan.scaled(_CLUSTER_GENERATIONS, 2),
             _CLUSTER_BROOD,
-            _CLUSTER_PATIENCE,
+            self._plan.widened(_CLUSTER_PATIENCE),
         )
         return population, Origin(number, programs)
 

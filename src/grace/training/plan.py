@@ -7,12 +7,14 @@ from typing import Literal, get_args
 
 from grace.core.catalogue import Genes
 from grace.objectives.objective import Objective
+from grace.search.genetic import MAX_LENGTH
 
 Addition = Literal["racing", "complement", "generalists", "pruning", "cost", "ordering"]
 ADDITIONS: frozenset[Addition] = frozenset(get_args(Addition))
 # The paper's own parts that an ablation may leave out or swap.
 PRIORS = frozenset({"seeding", "pool"})
 EMBEDDINGS = ("learned", "features", "pca", "random")
+_SHORTEST_WALK, _WALK = 4, 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,13 @@ class TrainingPlan:
 
     def scaled(self, amount: int, least: int = 1) -> int:
         return max(least, math.ceil(amount * self.effort))
+
+    def widened(self, amount: int) -> int:
+        """A search's sample or patience. Past an effort of 1 both grow, and share the increase."""
+        return math.ceil(amount * math.sqrt(max(1.0, self.effort)))
+
+    def walk_length(self, rng: random.Random) -> int:
+        return rng.randint(_SHORTEST_WALK, min(MAX_LENGTH, self.scaled(_WALK, _WALK)))
 
     def first_round(self, programs: int) -> int | None:
         return programs if "racing" in self.additions else None

@@ -104,7 +104,7 @@ class Polisher:
         if not niche:
             return member
         share = len(niche) / len(board.programs)
-        niche = rng.sample(niche, min(len(niche), _NICHE))
+        niche = rng.sample(niche, min(len(niche), self._plan.widened(_NICHE)))
 
         def fitness(sequences: Sequence[Genes], programs: Sequence[int]) -> list[float]:
             lead = np.fmax(

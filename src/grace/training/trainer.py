@@ -62,7 +62,7 @@ def breed(
 
     progress("clustering", 0, 1)
     responses = response_vectors(instcount, board.programs)
-    neighbours = min(_NEIGHBOURS, len(board.programs) // 3)
+    neighbours = min(plan.widened(_NEIGHBOURS), len(board.programs) // 3)
     matrix = np.array(features, dtype=np.float64)
     clusters = cluster_programs(
         matrix, responses, plan.k, plan.seed % 2**32, neighbours, plan.embedding
