@@ -15,7 +15,7 @@ import statistics
 from pathlib import Path
 
 import numpy as np
-from measuring import print_header, print_row
+from measuring import mean_and_error, print_header, print_row
 from sklearn.metrics import silhouette_score
 
 import grace
@@ -58,9 +58,10 @@ def trained_figures(name: str, settings: dict, options: argparse.Namespace) -> t
 
 
 def compare(variants: dict[str, dict], options: argparse.Namespace) -> None:
-    print_header(
-        "Method", "Gain", "Range", "Gain of the first 3", "Cost", "Median length", "Training trials"
-    )
+    """Each variant is held against the first, seed by seed."""
+    columns = ("Gain of the first 3", "Cost", "Median length", "Training trials")
+    print_header("Method", "Gain", "Over the first row", "Standard error", *columns)
+    first = None
     for name, variant in variants.items():
         settings = {"k": options.k, "effort": options.effort, **COMMON, **variant}
         runs = [
@@ -68,8 +69,10 @@ def compare(variants: dict[str, dict], options: argparse.Namespace) -> None:
             for seed in range(options.seeds)
         ]
         gains, *others = zip(*runs, strict=True)
-        spread = f"{min(gains):.2f} to {max(gains):.2f}"
-        print_row(name, statistics.fmean(gains), spread, *map(statistics.fmean, others))
+        first = first or gains
+        leads = [gain - other for gain, other in zip(gains, first, strict=True)]
+        lead = mean_and_error(leads) if len(leads) > 1 else (leads[0], "")
+        print_row(name, statistics.fmean(gains), *lead, *map(statistics.fmean, others))
 
 
 def split(engine, corpus: Path, *, validation: bool) -> list:

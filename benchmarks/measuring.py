@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -49,6 +50,11 @@ def measure(command: list, directory: Path | None = None, **variables: str) -> U
 
 def gain(baseline: int, tuned: int) -> float:
     return 100 * (baseline - tuned) / baseline if baseline else 0.0
+
+
+def mean_and_error(values: list[float]) -> tuple[float, float]:
+    """The mean, and its standard error."""
+    return statistics.fmean(values), statistics.stdev(values) / len(values) ** 0.5
 
 
 def print_row(*cells: object) -> None:

@@ -13,7 +13,7 @@ import random
 import statistics
 from pathlib import Path
 
-from measuring import gain, print_header, print_row
+from measuring import gain, mean_and_error, print_header, print_row
 
 from grace import config
 from grace.core import catalogue, pipeline
@@ -130,8 +130,7 @@ def main() -> None:
     print_header("Pipelines", "Gain", "Over the same without nesting", "Standard error")
     for name, flat in zip(names, (names[0], names[0], *[names[2]] * 3), strict=True):
         leads = [row[name] - row[flat] for row in rows]
-        error = statistics.stdev(leads) / len(leads) ** 0.5
-        print_row(name, statistics.fmean(r[name] for r in rows), statistics.fmean(leads), error)
+        print_row(name, statistics.fmean(row[name] for row in rows), *mean_and_error(leads))
 
 
 if __name__ == "__main__":
