@@ -9,6 +9,7 @@ import pytest
 from support import EXAMPLE, wait_for
 
 import grace as library
+from grace.coreset.format import CoresetEntry
 
 TRAIN = ("--objective", "instcount", "-k", "3", "--effort", "0.1")
 
@@ -68,6 +69,25 @@ def test_held_out_packages_are_scored_but_never_trained_on(corpus):
     records = library.tune(held_out, objective="instcount", coreset="a.json", refine="none")
     gain = statistics.fmean(100 * record.gain for record in records)
     assert gain > 1 and run.validation_gain == pytest.approx(gain, abs=0.3)
+
+
+def test_several_coresets_to_start_from_take_turns(corpus, monkeypatch):
+    for name, genes in {"a": ["sroa", "gvn", "adce"], "b": ["instcombine"]}.items():
+        coreset = {"format": 1, "sequences": [{"genes": [gene]} for gene in genes]}
+        Path(name).write_text(json.dumps({**coreset, "guide": {"tails": [{"genes": genes}]}}))
+    seeds = []
+
+    def train_sequences(board, features, instcount, plan, progress):
+        seeds.extend(gene for [gene] in plan.seeds)
+        return [CoresetEntry(plan.seeds[0])]
+
+    monkeypatch.setattr("grace.training.trainer.train_sequences", train_sequences)
+    learned = library.train(corpus, objective="instcount", k=1, start_from=["a", Path("b")])
+    assert seeds == ["sroa", "instcombine", "gvn", "adce"]
+    assert " --start-from a --start-from b " in learned.training.command
+    assert learned.guide.tails[0].genes == ("sroa", "gvn", "adce")
+    with pytest.raises(library.UsageError, match="give one --start-from"):
+        library.train(corpus, objective="instcount", picker=True, start_from=["a", "b"])
 
 
 def test_too_small_a_corpus_is_refused_at_once(grace, corpus):

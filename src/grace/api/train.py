@@ -24,7 +24,7 @@ def train(
     method: str = "grace",
     without: Sequence[str] = (),
     polish: bool = False,
-    start_from: str | None = None,
+    start_from: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
     sequences: int | None = None,
     embedding: str = "learned",
     count_debug: bool = False,
@@ -37,6 +37,7 @@ def train(
 ) -> Coreset:
     """Learn up to `k` sequences from the corpus's training packages. `options` are settings.
 
+    `start_from` is one coreset or several, whose sequences join the candidates.
     With `guide`, keep the sequences of `start_from`, and learn a guide with that many tails.
     With `link_guide`, keep them too, and learn from merged programs how to search an LTO link.
     With `picker`, keep them too, and learn only the model that ranks them.
@@ -47,6 +48,7 @@ def train(
         raise missing_extra("train", error) from None
     settings = config.load(options)
     objective = objectives.find(settings.objective)
+    starts = [start_from] if isinstance(start_from, str | os.PathLike) else start_from or ()
     request = TrainingRequest(
         settings=settings,
         objective=objective,
@@ -55,7 +57,7 @@ def train(
         method=method,
         without=without,
         polish=polish,
-        start_from=start_from,
+        start_from=[os.fspath(start) for start in starts if start],
         sequences=sequences,
         embedding=embedding,
         count_debug=count_debug,

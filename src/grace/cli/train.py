@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from grace.cli import terminal
 from grace.cli.coreset import picker_summary
-from grace.cli.options import ClangFlags, EngineOptions, Flag, SearchOptions, comma_list
+from grace.cli.options import ClangFlags, EngineOptions, Flag, Repeated, SearchOptions, comma_list
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -30,7 +30,7 @@ def train(
     method: str = "grace",
     without: str = "",
     polish: Flag = False,
-    start_from: str | None = None,
+    start_from: Repeated = None,
     sequences: int | None = None,
     embedding: str = "learned",
     count_debug: Flag = False,
@@ -63,7 +63,7 @@ def train(
     polish
         Breed the first ten sequences again, as a team. It takes about a third longer.
     start_from
-        A coreset whose sequences join the candidates.
+        A coreset whose sequences join the candidates. May be repeated; the first gives the guides.
     sequences
         Fill the coreset up to this many, with sequences that each win on one program.
     embedding

@@ -94,7 +94,7 @@ class Course:
         progress("validating", 1, 1)
 
         training = self._record(output, plan, board.programs, trials, gains)
-        earlier = shipped.find(request.start_from) if request.start_from else None
+        earlier = shipped.find(request.start_from[0]) if request.start_from else None
         coreset = Coreset(
             objective=plan.objective.name,
             target=_architecture(board.programs),
@@ -108,7 +108,7 @@ class Course:
     def _start(self, programs: Sequence[Program]) -> Coreset:
         triple, request = _commonest_triple(programs), self._request
         usual = request.objective.coreset_name(triple, self._engine.toolchain.major)
-        return shipped.find(request.start_from or usual)
+        return shipped.find(request.start_from[0] if request.start_from else usual)
 
     def _add_picker(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
         progress("trying every sequence", 0, 1)

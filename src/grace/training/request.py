@@ -1,5 +1,6 @@
 """What a user asks of a training run, and the command that would ask the same again."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,7 @@ class TrainingRequest:
     method: str
     without: Sequence[str]
     polish: bool
-    start_from: str | None
+    start_from: Sequence[str]
     sequences: int | None
     embedding: str
     count_debug: bool
@@ -53,6 +54,10 @@ class TrainingRequest:
             raise UsageError(
                 "--guide, --link-guide and --picker are runs of their own; give one at a time"
             )
+        if len(self.start_from) > 1 and (self.guide or self.link_guide or self.picker):
+            raise UsageError(
+                "this run keeps the sequences of one coreset, so give one --start-from"
+            )
         if self.method not in ("grace", "paper"):
             raise UsageError(f"the method must be grace or paper, not {self.method!r}")
         if unknown := set(self.without) - ADDITIONS - PRIORS:
@@ -62,7 +67,9 @@ class TrainingRequest:
     def plan(self, genes: Genes, modules: int, threads: int) -> TrainingPlan:
         """For a corpus of that many training modules."""
         by_size = min(1.0, max(_LEAST_EFFORT, round(modules / _FULL_EFFORT_MODULES, 2)))
-        seeds = shipped.find(self.start_from).bare_sequences if self.start_from else []
+        # Only the first seeds are used, so the coresets take turns.
+        ranks = itertools.zip_longest(*(shipped.find(c).bare_sequences for c in self.start_from))
+        seeds = [sequence for rank in ranks for sequence in rank if sequence is not None]
         has_additions = self.method == "grace"
         return TrainingPlan(
             genes=genes,
@@ -93,7 +100,8 @@ class TrainingRequest:
             words += ["-k", str(self.k), "--effort", f"{effort:g}", "--method", self.method]
         words += ["--without", ",".join(self.without)] if self.without else []
         words += ["--polish"] if self.polish else []
-        words += ["--start-from", Path(self.start_from).name] if self.start_from else []
+        for start in self.start_from:
+            words += ["--start-from", Path(start).name]
         words += ["--sequences", str(self.sequences)] if self.sequences else []
         words += ["--embedding", self.embedding] if self.embedding != "learned" else []
         words += ["--count-debug"] if self.count_debug else []
