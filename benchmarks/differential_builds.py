@@ -28,7 +28,8 @@ import specimens
 from measuring import GRACE, print_header, print_row
 from platforms import MAIN_TARGETS, PLATFORMS
 
-from grace.coreset import shipped
+from grace import objectives
+from grace.stages.preparing import usual_coreset
 from grace.toolchain import discovery
 
 BALLAST = Path(__file__).parent.parent.absolute() / "tests" / "cases" / "ballast.h"
@@ -67,7 +68,7 @@ def succeeds(words: list, folder: Path, **variables: str) -> bool:
 
 def write_coreset(path: Path, target: str, rng: random.Random) -> None:
     """A few of the shipped sequences, so that all of them come to ship, and not just the best."""
-    entries = shipped.find("size-x86-64" if target == "x86-64" else "size-thumb").sequences
+    entries = usual_coreset(objectives.find("size"), PLATFORMS[target].triple, None).sequences
     chosen = [{"genes": entry.genes} for entry in rng.sample(entries, SEQUENCES)]
     path.write_text(json.dumps({"format": 1, "sequences": chosen}))
 
