@@ -7,13 +7,18 @@ headers (Debian: libnewlib-dev). Gains are against the same clang's -Oz; CPU is 
 """
 
 import argparse
+import functools
+import itertools
+import os
 import shlex
 import shutil
 import statistics
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import journal
 from measuring import GRACE, Usage, gain, measure, print_header, print_row
 
 from grace.corpus.fetch import fetch
@@ -110,6 +115,7 @@ PROJECTS = {
 }
 # The means are over these. The C++ project needs a hosted library, and is reported beside them.
 C_PROJECTS = "zlib,bzip2,cJSON,Lua"
+COLUMNS = ("Object bytes", "Gain", "Linked bytes", "Linked gain", "CPU", "CPU s", "Units")
 
 
 @dataclass(frozen=True)
@@ -167,33 +173,57 @@ class Bench:
         return Result(objects, linked, usage, files)
 
 
-def compare(bench: Bench, options: argparse.Namespace, peer: Path | None) -> dict[str, Result]:
-    clang = bench.toolchain.tool("clang")
-    launched = shlex.join([str(Path(GRACE[0]).with_name("grace-cc")), clang])
-    results = {"clang -Oz": bench.run(clang), "clang -Os": bench.run(clang, "-Os")}
-    if not bench.thumb:
-        results["gcc -Os"] = bench.run("gcc", "-Os")
-    if peer:
-        chosen = {
-            "GRACE_CORESET": str(peer),
-            "GRACE_TOP": str(options.peer_top),
-            "GRACE_REFINE": "none",
-        }
-        results["published coreset"] = bench.run(launched, **chosen)
-    results["grace cc"] = bench.run(launched)
-    for builds in options.budget_factor.split(","):
-        budget = float(builds) * results["clang -Oz"].usage.cpu_s
-        command = [*GRACE, "project", "--build", bench.build, "--jobs", "1", "--budget", budget]
-        results[f"grace project, {builds}"] = tuned = bench.run(launched, command=command)
+def tuned_and_replayed(bench: Bench, launched: str, name: str, budget: float) -> dict[str, Result]:
+    command = [*GRACE, "project", "--build", bench.build, "--jobs", "1", "--budget", budget]
+    tuned = bench.run(launched, command=command)
     lock = (bench.tree / "grace.lock").read_bytes()
-    results["replay"] = bench.run(launched, lock=lock)
-    results["warm replay"] = bench.run(launched, lock=lock, is_warm=True)
+    replays = {"replay": bench.run(launched, lock=lock)}
+    replays["warm replay"] = bench.run(launched, lock=lock, is_warm=True)
     cached = launched.replace(" ", " ccache ")
     bench.run(cached, lock=lock, is_warm=True)
-    results["warm replay with ccache"] = bench.run(cached, lock=lock, is_warm=True)
-    for name in (name for name in results if "replay" in name):
-        assert results[name].files == tuned.files, f"the {name} differs"
-    return results
+    replays["warm replay with ccache"] = bench.run(cached, lock=lock, is_warm=True)
+    for kind, replay in replays.items():
+        assert replay.files == tuned.files, f"the {kind} differs"
+    return {name: tuned} | {f"{name}, {kind}": replay for kind, replay in replays.items()}
+
+
+def untuned(bench: Bench, launched: str, options: argparse.Namespace) -> dict[str, Result]:
+    """The builds that have no lock file."""
+    results = {"clang -Os": bench.run(bench.toolchain.tool("clang"), "-Os")}
+    if not bench.thumb:
+        results["gcc -Os"] = bench.run("gcc", "-Os")
+    if options.peer:
+        peer = bench.tree.with_name("peer.json")
+        measure([*GRACE, "coreset", "import", options.peer, "-o", peer])
+        chosen = {"GRACE_CORESET": str(peer), "GRACE_TOP": str(options.peer_top)}
+        results["published coreset"] = bench.run(launched, GRACE_REFINE="none", **chosen)
+    return results | {"grace cc": bench.run(launched)}
+
+
+def examine(options: argparse.Namespace, case: journal.Case) -> dict:
+    """A row of the table for each build. A budget of 0 stands for those with no lock file."""
+    name, builds = case
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(PROJECTS[name], options, Path(scratch))
+        clang = bench.toolchain.tool("clang")
+        launched = shlex.join([str(Path(GRACE[0]).with_name("grace-cc")), clang])
+        plain = bench.run(clang)
+        if budget := float(builds) * plain.usage.cpu_s:
+            results = tuned_and_replayed(bench, launched, f"grace project, {builds}", budget)
+        else:
+            results = {"clang -Oz": plain} | untuned(bench, launched, options)
+    return {
+        build: {
+            "Object bytes": result.objects,
+            "Gain": gain(plain.objects, result.objects),
+            "Linked bytes": result.linked,
+            "Linked gain": gain(plain.linked, result.linked),
+            "CPU": f"{result.usage.cpu_s / plain.usage.cpu_s:.1f}",
+            "CPU s": result.usage.cpu_s,
+            "Units": len(result.files),
+        }
+        for build, result in results.items()
+    }
 
 
 def main() -> None:
@@ -202,32 +232,22 @@ def main() -> None:
     parser.add_argument("--thumb", action="store_true", help="Cortex-M4, objects only")
     parser.add_argument("--peer", type=Path, help="a list of sequences to import and compare with")
     parser.add_argument("--peer-top", type=int, default=100)
-    parser.add_argument("--budget-factor", default="300", help="a comma list, in plain builds")
-    parser.add_argument("--only", default=C_PROJECTS)
-    options = parser.parse_args()
-    gains: dict[str, list[float]] = {}
-    print_header(
-        "Project", "Build", "Object bytes", "Gain", "Linked bytes", "Gain", "CPU", "CPU s", "Units"
+    parser.add_argument(
+        "--budget-factor", default="300", help="a comma list, in plain builds, or 0 for no tuning"
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        peer = options.peer and Path(scratch, "peer.json")
-        if peer:
-            measure([*GRACE, "coreset", "import", options.peer, "-o", peer])
-        for name in options.only.split(","):
-            results = compare(Bench(PROJECTS[name], options, Path(scratch)), options, peer)
-            plain = results["clang -Oz"]
-            for build, result in results.items():
-                gains.setdefault(build, []).append(gain(plain.objects, result.objects))
-                sizes = (
-                    result.objects,
-                    gains[build][-1],
-                    result.linked,
-                    gain(plain.linked, result.linked),
-                )
-                cpu = result.usage.cpu_s
-                print_row(
-                    name, build, *sizes, f"{cpu / plain.usage.cpu_s:.1f}", cpu, len(result.files)
-                )
+    parser.add_argument("--only", default=C_PROJECTS)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="projects at once")
+    parser.add_argument("--journal", type=Path, help="a file from which a killed run resumes")
+    options = parser.parse_args()
+    budgets = dict.fromkeys(["0", *options.budget_factor.split(",")])
+    cases = list(itertools.product(options.only.split(","), budgets))
+    work = functools.partial(examine, options)
+    gains = defaultdict(list)
+    print_header("Project", "Build", *COLUMNS)
+    for (name, _), rows in journal.results(work, cases, options.journal, options.jobs):
+        for build, row in rows.items():
+            gains[build].append(row["Gain"])
+            print_row(name, build, *(row[column] for column in COLUMNS))
     print_header("Build", "Mean gain")
     for build, values in gains.items():
         print_row(build, statistics.fmean(values))
