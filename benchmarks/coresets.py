@@ -1,0 +1,72 @@
+"""Compares coresets on the held-out modules of a corpus, as training measures a gain.
+
+    python benchmarks/coresets.py CORPUS_DIR size-thumb mine.json [--work-dir run/]
+
+Each coreset after the first also gets a row with its lead over the first, and the standard error of
+that lead. "Cost" is the time of all its passes, in runs of the standard pipeline.
+"""
+
+import argparse
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from measuring import mean_and_error, print_header, print_row
+
+from grace import config, objectives
+from grace.core import catalogue
+from grace.coreset import shipped
+from grace.coreset.format import Coreset
+from grace.corpus.index import read_index
+from grace.engine.opening import open_engine
+from grace.evaluators.workers import WorkerEvaluator
+from grace.toolchain import discovery
+from grace.training import trainer
+from grace.training.programs import load_programs
+from grace.training.scoreboard import Scoreboard
+
+COUNTS = (1, 3, 6)
+COLUMNS = [*(name for n in COUNTS for name in (f"First {n}", f"`--pick {n}`")), "All"]
+
+
+def gains(coreset: Coreset, board: Scoreboard, features: Sequence[Sequence[int]]) -> np.ndarray:
+    """A row for each of the columns, with the gain on each module."""
+    sequences, picker = coreset.bare_sequences, coreset.picker
+    table = np.fmax(board.gains(sequences, board.everyone), 0)
+    rows = []
+    for own, counts in zip(table.T, features, strict=True):
+        picked = own[picker.pick(counts, max(COUNTS), len(own))] if picker else own
+        rows.append([*(some[:n].max() for n in COUNTS for some in (own, picked)), own.max()])
+    return np.array(rows).T
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("coresets", nargs="+", help="names or files, all for one objective")
+    parser.add_argument("--llvm", default="18")
+    parser.add_argument("--work-dir", type=Path, help="that of a training, to reuse its trials")
+    options = parser.parse_args()
+    coresets = {name: shipped.find(name) for name in options.coresets}
+    objective = objectives.find(coresets[options.coresets[0]].objective)
+    held_out = [module for module in read_index(options.corpus).modules if module.validation]
+    with open_engine(config.load({}), discovery.select(options.llvm), options.work_dir) as engine:
+        board = trainer.scoreboard(
+            WorkerEvaluator(engine, objective.name, for_training=True),
+            load_programs(engine, options.corpus, held_out),
+            objective.standard,
+        )
+        features = engine.features(board.programs)
+        tables = {name: gains(coreset, board, features) for name, coreset in coresets.items()}
+    print_header("Coreset", "Modules", *COLUMNS, "Cost")
+    for name, table in tables.items():
+        cost = sum(map(catalogue.cost, coresets[name].bare_sequences))
+        print_row(name, len(board.programs), *map(statistics.fmean, table), cost)
+        if name != options.coresets[0]:
+            leads = (mean_and_error(list(row)) for row in table - tables[options.coresets[0]])
+            print_row("Its lead", "", *(f"{mean:.2f} ± {error:.2f}" for mean, error in leads), "")
+
+
+if __name__ == "__main__":
+    main()
