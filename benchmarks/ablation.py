@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from measuring import mean_and_error, print_header, print_row
 from sklearn.metrics import silhouette_score
+from splits import split
 
 import grace
 from grace import config, objectives
@@ -29,7 +30,6 @@ from grace.toolchain import discovery
 from grace.training import trainer
 from grace.training.embedding import cluster_programs, embedding_of, response_vectors
 from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, TrainingPlan
-from grace.training.programs import load_programs
 
 COMMON = {"objective": "instcount", "llvm": 18}
 SCORED = 64
@@ -73,11 +73,6 @@ def compare(variants: dict[str, dict], options: argparse.Namespace) -> None:
         leads = [gain - other for gain, other in zip(gains, first, strict=True)]
         lead = mean_and_error(leads) if len(leads) > 1 else (leads[0], "")
         print_row(name, statistics.fmean(gains), *lead, *map(statistics.fmean, others))
-
-
-def split(engine, corpus: Path, *, validation: bool) -> list:
-    modules = [m for m in read_index(corpus).modules if m.validation == validation]
-    return load_programs(engine, corpus, modules)
 
 
 def cluster_counts(options: argparse.Namespace) -> None:

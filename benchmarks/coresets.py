@@ -3,7 +3,7 @@
     python benchmarks/coresets.py CORPUS_DIR size-thumb mine.json [--work-dir run/]
 
 Each coreset after the first also gets a row with its lead over the first, and the standard error of
-that lead. "Cost" is the time of all its passes, in runs of the standard pipeline.
+that lead. "Cost" is the time of all its passes, in runs of default<Oz>.
 """
 
 import argparse
@@ -13,17 +13,14 @@ from pathlib import Path
 
 import numpy as np
 from measuring import mean_and_error, print_header, print_row
+from splits import held_out_board
 
-from grace import config, objectives
+from grace import config
 from grace.core import catalogue
 from grace.coreset import shipped
 from grace.coreset.format import Coreset
-from grace.corpus.index import read_index
 from grace.engine.opening import open_engine
-from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain import discovery
-from grace.training import trainer
-from grace.training.programs import load_programs
 from grace.training.scoreboard import Scoreboard
 
 COUNTS = (1, 3, 6)
@@ -49,14 +46,9 @@ def main() -> None:
     parser.add_argument("--work-dir", type=Path, help="that of a training, to reuse its trials")
     options = parser.parse_args()
     coresets = {name: shipped.find(name) for name in options.coresets}
-    objective = objectives.find(coresets[options.coresets[0]].objective)
-    held_out = [module for module in read_index(options.corpus).modules if module.validation]
+    objective = coresets[options.coresets[0]].objective
     with open_engine(config.load({}), discovery.select(options.llvm), options.work_dir) as engine:
-        board = trainer.scoreboard(
-            WorkerEvaluator(engine, objective.name, for_training=True),
-            load_programs(engine, options.corpus, held_out),
-            objective.standard,
-        )
+        board = held_out_board(engine, options.corpus, objective)
         features = engine.features(board.programs)
         tables = {name: gains(coreset, board, features) for name, coreset in coresets.items()}
     print_header("Coreset", "Modules", *COLUMNS, "Cost")

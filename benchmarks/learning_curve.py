@@ -16,17 +16,15 @@ from typing import NamedTuple
 import matplotlib
 from matplotlib.figure import Figure
 from measuring import GRACE, mean_and_error, print_header, print_row
+from splits import held_out_board
 from validation import shuffled
 
-from grace import config, objectives
+from grace import config
 from grace.coreset import shipped
 from grace.coreset.format import Coreset
-from grace.corpus.index import read_index
 from grace.engine.opening import open_engine
-from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain import discovery
 from grace.training import trainer
-from grace.training.programs import load_programs
 
 HEAD = 10
 
@@ -51,13 +49,8 @@ def trained(effort: str, options: argparse.Namespace) -> Coreset:
 
 
 def scored(coreset: Coreset, options: argparse.Namespace) -> Point:
-    held_out = [module for module in read_index(options.corpus).modules if module.validation]
     with open_engine(config.load({}), discovery.select(options.llvm), options.work_dir) as engine:
-        board = trainer.scoreboard(
-            WorkerEvaluator(engine, options.objective, for_training=True),
-            load_programs(engine, options.corpus, held_out),
-            objectives.find(options.objective).standard,
-        )
+        board = held_out_board(engine, options.corpus, options.objective)
         sequences = coreset.bare_sequences
         sets = (sequences, sequences[:HEAD], shuffled(coreset).bare_sequences)
         return Point(coreset.training.trials, *(trainer.best_gains(board, some) for some in sets))

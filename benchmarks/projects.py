@@ -187,8 +187,7 @@ def tuned_and_replayed(bench: Bench, launched: str, name: str, budget: float) ->
     return {name: tuned} | {f"{name}, {kind}": replay for kind, replay in replays.items()}
 
 
-def untuned(bench: Bench, launched: str, options: argparse.Namespace) -> dict[str, Result]:
-    """The builds that have no lock file."""
+def without_lock(bench: Bench, launched: str, options: argparse.Namespace) -> dict[str, Result]:
     results = {"clang -Os": bench.run(bench.toolchain.tool("clang"), "-Os")}
     if not bench.thumb:
         results["gcc -Os"] = bench.run("gcc", "-Os")
@@ -211,7 +210,7 @@ def examine(options: argparse.Namespace, case: journal.Case) -> dict:
         if budget := float(builds) * plain.usage.cpu_s:
             results = tuned_and_replayed(bench, launched, f"grace project, {builds}", budget)
         else:
-            results = {"clang -Oz": plain} | untuned(bench, launched, options)
+            results = {"clang -Oz": plain} | without_lock(bench, launched, options)
     return {
         build: {
             "Object bytes": result.objects,
@@ -233,7 +232,7 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="a list of sequences to import and compare with")
     parser.add_argument("--peer-top", type=int, default=100)
     parser.add_argument(
-        "--budget-factor", default="300", help="a comma list, in plain builds, or 0 for no tuning"
+        "--budget-factor", default="300", help="a comma list, in plain builds; 0 makes no lock file"
     )
     parser.add_argument("--only", default=C_PROJECTS)
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="projects at once")
