@@ -115,6 +115,7 @@ PROJECTS = {
 }
 # The means are over these. The C++ project needs a hosted library, and is reported beside them.
 C_PROJECTS = "zlib,bzip2,cJSON,Lua"
+NO_LOCK = "none"  # in place of a budget: the builds that make no lock file
 COLUMNS = ("Object bytes", "Gain", "Linked bytes", "Linked gain", "CPU", "CPU s", "Units")
 
 
@@ -200,17 +201,18 @@ def without_lock(bench: Bench, launched: str, options: argparse.Namespace) -> di
 
 
 def examine(options: argparse.Namespace, case: journal.Case) -> dict:
-    """A row of the table for each build. A budget of 0 stands for those with no lock file."""
+    """A row of the table for each build."""
     name, builds = case
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(PROJECTS[name], options, Path(scratch))
         clang = bench.toolchain.tool("clang")
         launched = shlex.join([str(Path(GRACE[0]).with_name("grace-cc")), clang])
         plain = bench.run(clang)
-        if budget := float(builds) * plain.usage.cpu_s:
-            results = tuned_and_replayed(bench, launched, f"grace project, {builds}", budget)
-        else:
+        if builds == NO_LOCK:
             results = {"clang -Oz": plain} | without_lock(bench, launched, options)
+        else:
+            budget = float(builds) * plain.usage.cpu_s
+            results = tuned_and_replayed(bench, launched, f"grace project, {builds}", budget)
     return {
         build: {
             "Object bytes": result.objects,
@@ -232,13 +234,13 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="a list of sequences to import and compare with")
     parser.add_argument("--peer-top", type=int, default=100)
     parser.add_argument(
-        "--budget-factor", default="300", help="a comma list, in plain builds; 0 makes no lock file"
+        "--budget-factor", default="300", help=f"a comma list, in plain builds, or {NO_LOCK}"
     )
     parser.add_argument("--only", default=C_PROJECTS)
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="projects at once")
     parser.add_argument("--journal", type=Path, help="a file from which a killed run resumes")
     options = parser.parse_args()
-    budgets = dict.fromkeys(["0", *options.budget_factor.split(",")])
+    budgets = dict.fromkeys([NO_LOCK, *options.budget_factor.split(",")])
     cases = list(itertools.product(options.only.split(","), budgets))
     work = functools.partial(examine, options)
     gains = defaultdict(list)
