@@ -18,11 +18,12 @@ from grace.corpus.fetch import fetch
 from grace.corpus.manifest import package_units, read_manifest
 
 MANIFEST = Path(__file__).parent.parent / "corpus" / "packages.json"
-CORESETS = ("size-x86-64", "size-thumb", "size-riscv")
+CORESETS = ("size-x86-64", "size-thumb", "size-thumb1", "size-riscv")
 # webrtcvad refuses a processor that it does not know, and newlib has no jmp_buf for WebAssembly.
 PORTABLE = "-D__pnacl__"
 TARGETS = {
-    "Thumb": "--target=thumbv7em-none-eabi -mcpu=cortex-m4",
+    "Thumb-2": "--target=thumbv7em-none-eabi -mcpu=cortex-m4",
+    "Thumb-1": "--target=thumbv6m-none-eabi -mcpu=cortex-m0",
     "AArch64": "--target=aarch64-none-elf",
     "RISC-V 32": f"--target=riscv32-unknown-elf -march=rv32imac {PORTABLE}",
     "WebAssembly": f"--target=wasm32 -D__IEEE_LITTLE_ENDIAN -D_JBLEN=16 {PORTABLE}",

@@ -1,10 +1,11 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import write_coreset
+from support import front_end, run, write_coreset
 
 from grace import objectives
 from grace.core import catalogue, pipeline
@@ -41,6 +42,22 @@ def test_the_target_picks_the_coreset():
     assert objectives.find("size").coreset_name("riscv32-unknown-elf", 18) == "size-riscv"
     by_release = [objectives.find("instcount").coreset_name("", major) for major in (10, 18)]
     assert by_release == ["instcount-llvm10", "instcount"]
+
+
+@pytest.mark.parametrize("target", ["arm-none-eabi", "armeb-none-eabi"])
+@pytest.mark.parametrize(
+    "cpu",
+    ["arm7tdmi", "arm926ej-s", "arm1156t2-s", "arm1176jzf-s"]
+    + [f"cortex-{core}" for core in ("m0", "m0plus", "m3", "m4", "m23", "m33", "m55", "a7")],
+)
+def test_a_core_without_thumb2_gets_the_thumb1_coreset(llvm, target, cpu):
+    flags = (f"--target={target}", f"-mcpu={cpu}", "-mthumb")
+    Path("empty.c").touch()
+    module = front_end(llvm, "empty.c", Path("empty.ll"), *flags)
+    [triple] = re.findall(r'target triple = "(.*)"', module.read_text())
+    has_thumb2 = "__thumb2__" in run(llvm.tool("clang"), *flags, "-dM", "-E", "empty.c")
+    chosen = objectives.find("size").coreset_name(triple, 18)
+    assert chosen == ("size-thumb" if has_thumb2 else "size-thumb1")
 
 
 def test_import_reads_flags_and_pipelines_as_users_save_them(grace):

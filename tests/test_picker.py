@@ -78,7 +78,9 @@ def test_a_picker_is_trained_stored_and_followed(grace, llvm):
     assert "picker does not fit" in tuned("--coreset", "mine.json", status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["instcount", "size-x86-64", "size-thumb", "size-riscv"])
+@pytest.mark.parametrize(
+    "name", ["instcount", "size-x86-64", "size-thumb", "size-thumb1", "size-riscv"]
+)
 def test_a_shipped_picker_records_its_training(name):
     run = shipped.find(name).picker_training
     assert run.command.startswith("grace train ") and run.trials

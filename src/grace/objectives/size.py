@@ -6,6 +6,7 @@ from grace.core import catalogue, reasons, stack
 from grace.core.commands import execute
 from grace.core.outline import Bounds, Breach, Outline, is_helper
 from grace.core.queries import Conditions, Measure
+from grace.core.triples import is_thumb1
 from grace.ir.contract import generate_all_but, internalise_all_but
 from grace.ir.sizing import frames_as_warnings
 from grace.ir.text import Text
@@ -102,6 +103,8 @@ class Size(Objective):
     def coreset_name(self, triple: str, major: int | None) -> str:
         if triple.startswith("riscv"):
             return "size-riscv"
+        if is_thumb1(triple):
+            return "size-thumb1"
         # Targets with no coreset of their own get the one that did better on held-out packages.
         is_small = triple.startswith(("thumb", "arm", "wasm")) and "arm64" not in triple
         return "size-thumb" if is_small else "size-x86-64"
