@@ -20,6 +20,8 @@ from grace.evaluators.workers import WorkerEvaluator
 from grace.lock import LockEntry, check_recipe
 from grace.search.climbing import Climber
 from grace.search.hosts import Host, Hosting
+from grace.stages.ledger import Ledger
+from grace.stages.tail_sizer import TailSizer
 
 PARTS = CASES / "parts.cpp"
 TAILS = (
@@ -164,6 +166,27 @@ def test_an_excerpt_names_the_helpers_and_the_frame_that_a_function_needs(llvm, 
     loose, linked = (e.size(program, excerpts)[0].functions["f"] for e in (evaluator, linking))
     assert loose.imports == ("__divdi3", "use") and 200 < loose.frame < 260
     assert loose.flash - linked.flash == 8  # the linker shortens both calls
+
+
+@pytest.mark.parametrize(
+    ("target", "outlines"),
+    [("thumbv7em-none-eabi", True), ("aarch64-linux-gnu", True), ("x86_64-linux-gnu", False)],
+)
+def test_a_tail_pays_for_the_outlining_that_it_ends(llvm, engine_for, load, target, outlines):
+    stores = "".join(f"port[{n}] = {n + 7};" for n in range(12))
+    functions = (f"int f{n}(volatile int *port) {{ {stores} return {n}; }}" for n in range(6))
+    Path("a.c").write_text("\n".join(functions))
+    engine = engine_for(llvm)
+    program = load(engine, Path("a.c"), f"--target={target}")
+    ledger = Ledger(lambda stop: WorkerEvaluator(engine, "size"), program)
+    sizer = TailSizer(ledger, Recipe(OZ))
+    for tail in (("attribute<optsize>",), ("attribute<optsize>", "attribute<minsize>")):
+        recipes = (Recipe(OZ), Recipe(OZ).with_tails({"f0": tail}))
+        ledger.measure(recipes)
+        growth = ledger.costs[recipes[1]] - ledger.costs[recipes[0]]
+        assert (growth > 30) == (outlines and len(tail) == 1)
+        [sizes] = sizer.sizes([{"f0": tail}])
+        assert sizes["f0"].flash - sizer.plain["f0"].flash == pytest.approx(growth, abs=4)
 
 
 def graph_of(entries, **calls):

@@ -114,11 +114,15 @@ class SizeExcerpt(_Record, frozen=True):
 
 
 class FunctionSize(msgspec.Struct, frozen=True, array_like=True):
-    """A function's bytes in flash and on the stack, and the symbols that it imports."""
+    """A function's bytes in flash and on the stack, and the symbols that it imports.
+
+    `code` is the size of its symbol, which leaves out what lies in other sections.
+    """
 
     flash: int
     frame: int
     imports: tuple[str, ...]
+    code: int = 0
 
 
 class FunctionSizes(_Record, frozen=True):

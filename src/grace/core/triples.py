@@ -18,3 +18,8 @@ def is_bare_metal(triple: str) -> bool:
 def is_thumb1(triple: str) -> bool:
     """Whether the code is Thumb for a core that lacks Thumb-2, such as a Cortex-M0 or M23."""
     return bool(_THUMB1.match(triple))
+
+
+def may_outline(triple: str) -> bool:
+    """Whether LLVM may run its machine outliner unasked, on functions that are built for -Oz."""
+    return triple.startswith(("thumb", "arm", "aarch64", "riscv"))

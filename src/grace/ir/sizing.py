@@ -64,16 +64,17 @@ def _generate(
         names = [copy.name(f) for f in copy.definitions()]
         data = emit_object(copy)
         frames = stack.frames_in("\n".join(context.warnings))
+    code = function_sizes(llvm, data, names, module.triple)
     if is_elf(data):
         found = shares(data, linked=linked)
     else:
-        sizes = function_sizes(llvm, data, names, module.triple)
-        found = {name: Share(size, frozenset()) for name, size in sizes.items() if size}
+        found = {name: Share(size, frozenset()) for name, size in code.items() if size}
     return {
         name: FunctionSize(
             share.size,
             frames.get(name, 0),
             tuple(sorted(symbol for symbol in share.references if symbol not in defined)),
+            code.get(name, 0),
         )
         for name, share in found.items()
     }

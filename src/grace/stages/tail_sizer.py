@@ -1,16 +1,22 @@
 """Sizes the functions of one stem under tails, in excerpts."""
 
+import functools
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+import msgspec
+
+from grace.core import catalogue
 from grace.core.catalogue import Genes
 from grace.core.queries import FunctionSize
 from grace.core.recipe import Recipe
 from grace.core.trial import Excerpt
+from grace.core.triples import may_outline
 from grace.stages.ledger import Ledger
 
 _EXCERPT_INSTRUCTIONS = 2000
 _TOO_SMALL = 2  # instructions
+_OUTLINED = "minsize"  # the machine outliner takes only functions with this attribute
 
 
 class TailSizer:
@@ -41,5 +47,27 @@ class TailSizer:
         ]
         found: list[dict[str, FunctionSize]] = [{} for _ in rounds]
         for (number, _), sizes in zip(asked, self._ledger.size([e for _, e in asked]), strict=True):
-            found[number] |= sizes
+            found[number] |= {f: self._charged(f, rounds[number][f], s) for f, s in sizes.items()}
         return found
+
+    def _charged(self, name: str, tail: Genes, size: FunctionSize) -> FunctionSize:
+        """With the bytes that the outliner will no longer save, which no excerpt shows."""
+        if not (may_outline(self._ledger.program.facts.triple) and _ends_outlining(tail)):
+            return size
+        # Where the whole module could not be measured, all of the function may be at stake.
+        lost = self._outlined.get(name, size.code)
+        return msgspec.structs.replace(size, flash=size.flash + lost)
+
+    @functools.cached_property
+    def _outlined(self) -> dict[str, int]:
+        """The bytes that the outliner takes out of each function. Asking costs a whole trial."""
+        whole = self._ledger.measure_by_function([self._start]).get(self._start)
+        left = (whole.functions if whole else None) or {}
+        return {f: max(0, s.code - left[f].cost) for f, s in self.plain.items() if f in left}
+
+
+def _ends_outlining(tail: Genes) -> bool:
+    genes = (catalogue.genes()[name] for name in reversed(tail))
+    return next(
+        (_OUTLINED in g.removes for g in genes if _OUTLINED in (*g.adds, *g.removes)), False
+    )
