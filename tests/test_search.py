@@ -12,7 +12,7 @@ from support import thorough
 from grace import objectives
 from grace.core import catalogue
 from grace.core.outcome import Crashed, FunctionCost, Measured
-from grace.core.queries import Facts
+from grace.core.queries import Facts, TableSaving
 from grace.core.recipe import Recipe
 from grace.core.trial import Program, Source
 from grace.driver.schedule import Budget, run_stages
@@ -172,6 +172,37 @@ def test_refinements_climb_from_the_coresets_winner():
     appended = searched(["append"], coreset)
     assert (appended.ranking()[0], appended.failures) == (Recipe(("gvn", "sroa", "gvn")), 2)
     assert searched(["append", "ga"], coreset).ranking()[0] == Recipe(("sroa", "gvn"))
+
+
+class PlantedTable:
+    """`sccp` saves 2 and `sink` 5, but after `sink` a table of 20 can no longer be narrowed."""
+
+    def table_saving(self, program, recipe):
+        return TableSaving(20 * ("sink" not in recipe.genes))
+
+    def measure(self, trials):
+        return [Measured(self._cost(trial.recipe)) for trial in trials]
+
+    def _cost(self, recipe):
+        table = self.table_saving(None, recipe).data_bytes * recipe.narrows_tables
+        costs = {"sccp": -2, "sink": -5, "bdce": 9}
+        return 100 - table + sum(costs.get(gene, 0) for gene in {*recipe.genes})
+
+
+@pytest.mark.parametrize("breeding", ["append", "ga"])
+def test_breeding_keeps_a_table_that_saves_more_than_a_pass_would(breeding):
+    strategy = Strategy(
+        objective=INSTCOUNT,
+        major=18,
+        coreset=[("dce",), ("sccp", "bdce"), ("sink", "bdce")],
+        allowed=("dce", "sccp", "sink"),
+        standard=("dce",),
+        refinements=frozenset({breeding, "tables"}),
+        sizes_parts=True,
+    )
+    ledger = Ledger(lambda stop: PlantedTable(), program("table"))
+    run_stages(strategy, ledger, Budget())
+    assert ledger.costs[ledger.best()] == 78
 
 
 @given(st.integers(1, 60), st.sets(st.sampled_from(["prefix", "ga", "append", "functions"])))

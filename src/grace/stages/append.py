@@ -1,6 +1,5 @@
 """Appends whichever motif helps most, while any does. Each try reuses the work before it."""
 
-from grace.core.catalogue import normal
 from grace.core.recipe import Recipe
 from grace.stages.stage import Stage
 
@@ -19,11 +18,11 @@ class AppendGreedily(Stage):
             most = round(_FIRST_STEP_SHARE * ledger.remaining)
             hopeful = hopeful[: max(most, len(strategy.swept_motifs))]
         for _ in range(_STEPS if ledger.costs else 0):
-            best = ledger.best_sequences()[0]
-            grown = {motif: Recipe(normal(best + motif)) for motif in hopeful}
+            best = ledger.best_stem()
+            grown = {motif: best.with_genes(best.genes + motif) for motif in hopeful}
             ledger.measure(grown.values())
             # What did not help at one step seldom helps at the next.
-            cost = ledger.costs[Recipe(best)]
+            cost = ledger.costs[best]
             hopeful = [motif for motif, r in grown.items() if ledger.costs.get(r, cost) < cost]
             if not hopeful:
                 return

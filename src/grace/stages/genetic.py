@@ -29,7 +29,7 @@ class BreedLocally(Stage):
             return
 
         def select(parents: Sequence[Genes], children: Sequence[Genes]) -> list[Genes]:
-            ledger.measure_sequences(children)
+            ledger.measure_on_best_stem(children)
             return [] if ledger.stopped else ledger.best_sequences()[:_POPULATION]
 
         breeder = Breeder([*own, *motifs], tail_bias=0.3)

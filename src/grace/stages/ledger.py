@@ -92,6 +92,11 @@ class Ledger:
     def measure_sequences(self, sequences: Iterable[Genes]) -> None:
         self.measure(map(Recipe, sequences))
 
+    def measure_on_best_stem(self, sequences: Iterable[Genes]) -> None:
+        """Each in place of that stem's own, since a sequence can undo its other decisions."""
+        stem = self.best_stem().without_tails() if self.costs else Recipe(())
+        self.measure(map(stem.with_genes, sequences))
+
     def measure_head_first(self, recipes: Sequence[Recipe]) -> None:
         """The engine reorders a batch, so under a deadline the first few go by themselves."""
         trials = self._trials([recipe for recipe in recipes if recipe not in self._tried])
@@ -167,8 +172,9 @@ class Ledger:
         return sorted(self.costs, key=self._rank)
 
     def best_sequences(self) -> list[Genes]:
-        """The ranking of the recipes that are one sequence and nothing else."""
-        return [recipe.genes for recipe in self.ranking() if recipe == Recipe(recipe.genes)]
+        """Those of the recipes that give no function a tail, best first."""
+        stems = (recipe for recipe in self.ranking() if not (recipe.functions or recipe.tails))
+        return list(dict.fromkeys(stem.genes for stem in stems))
 
     def _trials(self, recipes: Sequence[Recipe], *, per_function: bool = False) -> list[Trial]:
         distinct = list(dict.fromkeys(recipes))[: self.remaining]

@@ -10,4 +10,4 @@ class TryPrefixes(Stage):
         for best in self.ledger.best_sequences()[:1]:
             codegen = options_of(best, "codegen")
             lengths = range(len(options_of(best, "opt")) + 1, len(best) - len(codegen))
-            self.ledger.measure_sequences(best[:length] + codegen for length in lengths)
+            self.ledger.measure_on_best_stem(best[:length] + codegen for length in lengths)
