@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -85,6 +86,16 @@ def test_a_link_that_assembles_a_source_too(grace, llvm):
         "$CC -Oz -flto -fuse-ld=lld kept.c main.c tax.c native.c start.S price.o -Wl,--wrap=price"
     )
     tuned_and_replayed(grace, llvm, llvm.prefix / "bin", f"$CC -c price.c && {build}", "a.out")
+
+
+@pytest.mark.parametrize(("refine", "breeds"), [("", False), ("append,functions", True)])
+def test_a_link_breeds_sequences_only_on_request(grace, monkeypatch, refine, breeds):
+    monkeypatch.setenv("GRACE_REFINE", refine)
+    monkeypatch.setenv("GRACE_LOG", str(Path("log").absolute()))
+    Path("a.c").write_text("int puts(const char *); int main(int n, char **v) { puts(v[n - 1]); }")
+    grace("project", "--build", "$CC -Oz -flto -c a.c && $CC -Oz -flto -fuse-ld=lld a.o -o app")
+    stages = set(re.findall(r"after (\w+) and", Path("log").read_text()))
+    assert "ClimbByFunction" in stages and ("AppendGreedily" in stages) == breeds
 
 
 def test_a_replayed_link_skips_the_recipe_while_its_module_is_the_same(grace, llvm, clang):

@@ -28,6 +28,9 @@ from grace.routes.route import Route
 from grace.stages.preparing import guide_for, prepare_strategy, usual_coreset
 from grace.stages.strategy import Strategy
 
+# On a whole program, tails find what these would in less time.
+_BREEDING = frozenset(("prefix", "append", "ga"))
+
 log = logging.getLogger(__name__)
 
 
@@ -79,6 +82,8 @@ class Tuning:
             is_profiled=bool(hot_spots),
             permits=permits,
         )
+        if strategy.is_whole_program and strategy.sizes_parts and not settings.refine:
+            strategy = replace(strategy, refinements=strategy.refinements - _BREEDING)
         return replace(
             strategy,
             seed=settings.seed,
