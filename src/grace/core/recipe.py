@@ -65,6 +65,10 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return bool(self.inlining or self.functions or self.narrows_tables)
 
     @property
+    def has_tails(self) -> bool:
+        return bool(self.functions or self.tails)
+
+    @property
     def all_genes(self) -> Genes:
         masked = (gene for tail in self.tails for gene in tail.genes)
         return (*self.genes, *masked, *" ".join(self.functions.values()).split())

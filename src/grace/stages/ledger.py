@@ -153,7 +153,7 @@ class Ledger:
 
     def best_stem(self) -> Recipe:
         """The best that gives no function a tail, unless all do."""
-        return min(self.costs, key=lambda r: (bool(r.functions or r.tails), self._rank(r)))
+        return min(self.costs, key=lambda r: (r.has_tails, self._rank(r)))
 
     def note(self, step: str) -> None:
         """Log where the search stands after that step."""
@@ -173,8 +173,7 @@ class Ledger:
 
     def best_sequences(self) -> list[Genes]:
         """Those of the recipes that give no function a tail, best first."""
-        stems = (recipe for recipe in self.ranking() if not (recipe.functions or recipe.tails))
-        return list(dict.fromkeys(stem.genes for stem in stems))
+        return list(dict.fromkeys(r.genes for r in self.ranking() if not r.has_tails))
 
     def _trials(self, recipes: Sequence[Recipe], *, per_function: bool = False) -> list[Trial]:
         distinct = list(dict.fromkeys(recipes))[: self.remaining]
