@@ -88,14 +88,22 @@ def test_a_link_that_assembles_a_source_too(grace, llvm):
     tuned_and_replayed(grace, llvm, llvm.prefix / "bin", f"$CC -c price.c && {build}", "a.out")
 
 
-@pytest.mark.parametrize(("refine", "breeds"), [("", False), ("append,functions", True)])
-def test_a_link_breeds_sequences_only_on_request(grace, monkeypatch, refine, breeds):
-    monkeypatch.setenv("GRACE_REFINE", refine)
+@pytest.mark.parametrize(
+    ("flags", "order"),
+    [
+        ((), ["ClimbByFunction"]),
+        (("--refine", "append,functions"), ["AppendGreedily", "ClimbByFunction"]),
+        (("--budget", "600"), ["ClimbByFunction", "AppendGreedily"]),
+    ],
+)
+def test_a_link_breeds_on_request_or_with_time_left_over(grace, monkeypatch, flags, order):
+    monkeypatch.setenv("GRACE_REFINE", "")
     monkeypatch.setenv("GRACE_LOG", str(Path("log").absolute()))
     Path("a.c").write_text("int puts(const char *); int main(int n, char **v) { puts(v[n - 1]); }")
-    grace("project", "--build", "$CC -Oz -flto -c a.c && $CC -Oz -flto -fuse-ld=lld a.o -o app")
-    stages = set(re.findall(r"after (\w+) and", Path("log").read_text()))
-    assert "ClimbByFunction" in stages and ("AppendGreedily" in stages) == breeds
+    build = "$CC -Oz -flto -c a.c && $CC -Oz -flto -fuse-ld=lld a.o -o app"
+    grace("project", "--build", build, *flags)
+    stages = re.findall(r"after (ClimbByFunction|AppendGreedily) and", Path("log").read_text())
+    assert list(dict.fromkeys(stages)) == order
 
 
 def test_a_replayed_link_skips_the_recipe_while_its_module_is_the_same(grace, llvm, clang):

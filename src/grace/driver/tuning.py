@@ -83,7 +83,7 @@ class Tuning:
             permits=permits,
         )
         if strategy.is_whole_program and strategy.sizes_parts and not settings.refine:
-            strategy = replace(strategy, refinements=strategy.refinements - _BREEDING)
+            strategy = strategy.postponing(_BREEDING)
         return replace(
             strategy,
             seed=settings.seed,

@@ -40,7 +40,7 @@ class UnitSearch:
     """Making one loads the unit, and tries its locked recipe.
 
     It `is_unchanged` if that gives the locked code, and `is_settled` once a turn that had time
-    enough has found nothing.
+    enough, and every refinement, has found nothing.
     """
 
     def __init__(self, campaign: Campaign, served: Served, terms: Terms) -> None:
@@ -152,7 +152,10 @@ class UnitSearch:
         spare_s = deadline - time.monotonic()
         self.was_cut_short = spare_s < max(taken / 2, _SPARE_LOADS * (self._load_s + self.trial_s))
         is_stuck = result.confirmed[:1] == before.confirmed[:1] and not self.was_cut_short
-        self.is_settled = bool(result.obstacle) or (is_stuck and not is_quick)
+        is_spent = is_stuck and not is_quick
+        self.is_settled = bool(result.obstacle) or (is_spent and not strategy.postponed)
+        if is_spent:
+            self._strategy = self._strategy.widened()
 
     def _candidates(self) -> list[Candidate]:
         """Best first, but that the locked one leads unless it is clearly beaten."""

@@ -37,6 +37,7 @@ class Strategy:
     a build waits for. One that `sizes_parts` has a `PartEvaluator`, may use the `refining` genes
     too, follows the `guide`, and keeps each part within the `conditions`. An `incumbent` is a
     recipe of an earlier search, from which this one goes on. A profile shows the `hot_spots`.
+    The `postponed` refinements wait until the others find nothing more.
     """
 
     objective: Objective
@@ -45,6 +46,7 @@ class Strategy:
     allowed: Genes
     standard: Genes
     refinements: frozenset[str]
+    postponed: frozenset[str] = frozenset()
     seed: int = 0
     thorough: bool = True
     sizes_parts: bool = False
@@ -122,6 +124,14 @@ class Strategy:
         """The search that a build would wait for."""
         refinements = self.refinements & {"tables", "functions"}
         return replace(self, coreset=self.coreset[:top], refinements=refinements, thorough=False)
+
+    def postponing(self, refinements: frozenset[str]) -> "Strategy":
+        own = self.refinements
+        return replace(self, refinements=own - refinements, postponed=own & refinements)
+
+    def widened(self) -> "Strategy":
+        """The search with its postponed refinements."""
+        return replace(self, refinements=self.refinements | self.postponed, postponed=frozenset())
 
     def tolerates(self, before: FunctionSize, after: FunctionSize) -> bool:
         """Whether a change to some functions stands a chance with the gates."""
