@@ -9,19 +9,22 @@ from pathlib import Path
 import pytest
 from support import CASES, EXAMPLE, build, output_of, run, size_of, verdicts, write_coreset
 
+from grace import objectives
 from grace.core.calls import Node
 from grace.core.catalogue import OZ
 from grace.core.errors import UsageError
 from grace.core.outcome import Measured
 from grace.core.queries import Conditions
 from grace.core.recipe import Recipe
-from grace.core.trial import Excerpt, Trial
+from grace.core.trial import NEVER, Excerpt, Trial
 from grace.evaluators.workers import WorkerEvaluator
 from grace.lock import LockEntry, check_recipe
 from grace.search.climbing import Climber
 from grace.search.hosts import Host, Hosting
 from grace.stages.ledger import Ledger
+from grace.stages.strategy import Strategy
 from grace.stages.tail_sizer import TailSizer
+from grace.stages.tails import ClimbByFunction
 
 PARTS = CASES / "parts.cpp"
 TAILS = (
@@ -187,6 +190,29 @@ def test_a_tail_pays_for_the_outlining_that_it_ends(llvm, engine_for, load, targ
         assert (growth > 30) == (outlines and len(tail) == 1)
         [sizes] = sizer.sizes([{"f0": tail}])
         assert sizes["f0"].flash - sizer.plain["f0"].flash == pytest.approx(growth, abs=4)
+
+
+def test_a_climb_keeps_its_own_stems_tails_while_another_stem_leads(llvm, engine_for, load):
+    Path("a.c").write_text("".join(f"int {f}(int a) {{ int b = a; return b * a; }}" for f in "fgh"))
+    engine = engine_for(llvm)
+    ledger = Ledger(lambda stop: WorkerEvaluator(engine, "size"), load(engine, Path("a.c")))
+    own, other, tail = Recipe(("adce",)), Recipe(("dce",)), ("sroa",)
+    ledger.measure([own, own.with_tails({"f": tail}), other.with_tails({"g": tail, "h": tail})])
+    assert ledger.best().stem == other
+    strategy = Strategy(
+        objective=objectives.find("size"),
+        major=llvm.major,
+        coreset=(),
+        allowed=(),
+        standard=OZ,
+        refinements=frozenset(),
+    )
+    stage = ClimbByFunction(ledger, strategy, random.Random(0))
+    ledger.allow(NEVER, ledger.evaluations)
+    stage.run(None)
+    ledger.allow(NEVER)
+    stage.conclude()
+    assert ledger.best() == own.with_tails(dict.fromkeys("fgh", tail))
 
 
 def graph_of(entries, **calls):

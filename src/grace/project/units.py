@@ -152,9 +152,9 @@ class UnitSearch:
         spare_s = deadline - time.monotonic()
         self.was_cut_short = spare_s < max(taken / 2, _SPARE_LOADS * (self._load_s + self.trial_s))
         is_stuck = result.confirmed[:1] == before.confirmed[:1] and not self.was_cut_short
-        is_spent = is_stuck and not is_quick
-        self.is_settled = bool(result.obstacle) or (is_spent and not strategy.postponed)
-        if is_spent:
+        is_spent = is_stuck and not is_quick and not strategy.postponed
+        self.is_settled = bool(result.obstacle) or is_spent
+        if not (is_quick or self.was_cut_short):
             self._strategy = self._strategy.widened()
 
     def _candidates(self) -> list[Candidate]:

@@ -37,7 +37,7 @@ class Strategy:
     a build waits for. One that `sizes_parts` has a `PartEvaluator`, may use the `refining` genes
     too, follows the `guide`, and keeps each part within the `conditions`. An `incumbent` is a
     recipe of an earlier search, from which this one goes on. A profile shows the `hot_spots`.
-    The `postponed` refinements wait until the others find nothing more.
+    The `postponed` refinements wait until the others have ended with time to spare.
     """
 
     objective: Objective

@@ -38,12 +38,20 @@ class ClimbByFunction(PartialStage[Genes]):
                 last_gain = done
 
     def _resume(self) -> None:
-        """Each function starts from the tail that it has in the best recipe with tails, if any."""
-        earlier = next((r.functions for r in self.ledger.ranking() if r.functions), {})
-        tails = {f: tuple(tail.split()) for f, tail in earlier.items() if f in self._climbers}
-        for name, size in self._sizer.sizes([tails])[0].items():
-            if self.strategy.tolerates(self._sizer.plain[name], size):
-                self._climbers[name].take({Offer(tails[name], ()): size.flash})
+        """Each function starts from its tail in the best recipe with tails, or in this stem's best.
+
+        A newly bred stem may need several turns to overtake the one that has been climbed so far.
+        """
+        tailed = [recipe for recipe in self.ledger.ranking() if recipe.functions]
+        own = [recipe for recipe in tailed if recipe.stem == self._start.stem]
+        rounds = [
+            {f: tuple(tail.split()) for f, tail in earlier.functions.items() if f in self._climbers}
+            for earlier in dict.fromkeys(tailed[:1] + own[:1])
+        ]
+        for tails, sizes in zip(rounds, self._sizer.sizes(rounds), strict=True):
+            for name, size in sizes.items():
+                if self.strategy.tolerates(self._sizer.plain[name], size):
+                    self._climbers[name].take({Offer(tails[name], ()): size.flash})
 
     def _climb(self, width: int, least_length: int) -> bool:
         """Whether any function shrank."""
