@@ -18,7 +18,7 @@ from grace.corpus.fetch import fetch
 from grace.corpus.manifest import package_units, read_manifest
 
 MANIFEST = Path(__file__).parent.parent / "corpus" / "packages.json"
-CORESETS = ("size-x86-64", "size-thumb", "size-thumb1", "size-riscv")
+CORESETS = ("size-x86-64", "size-thumb", "size-thumb1", "size-riscv", "size-wasm")
 # webrtcvad refuses a processor that it does not know, and newlib has no jmp_buf for WebAssembly.
 PORTABLE = "-D__pnacl__"
 TARGETS = {

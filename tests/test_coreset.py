@@ -38,7 +38,7 @@ def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
 def test_the_target_picks_the_coreset():
     triples = ("thumbv7em-none-unknown-eabi", "x86_64-pc-linux-gnu", "arm64-apple-macosx", "wasm32")
     names = [objectives.find("size").coreset_name(triple, 18) for triple in triples]
-    assert names == ["size-thumb", "size-x86-64", "size-x86-64", "size-thumb"]
+    assert names == ["size-thumb", "size-x86-64", "size-x86-64", "size-wasm"]
     assert objectives.find("size").coreset_name("riscv32-unknown-elf", 18) == "size-riscv"
     by_release = [objectives.find("instcount").coreset_name("", major) for major in (10, 18)]
     assert by_release == ["instcount-llvm10", "instcount"]

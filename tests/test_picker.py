@@ -79,7 +79,7 @@ def test_a_picker_is_trained_stored_and_followed(grace, llvm):
 
 
 @pytest.mark.parametrize(
-    "name", ["instcount", "size-x86-64", "size-thumb", "size-thumb1", "size-riscv"]
+    "name", ["instcount", "size-x86-64", "size-thumb", "size-thumb1", "size-riscv", "size-wasm"]
 )
 def test_a_shipped_picker_records_its_training(name):
     run = shipped.find(name).picker_training

@@ -103,10 +103,12 @@ class Size(Objective):
     def coreset_name(self, triple: str, major: int | None) -> str:
         if triple.startswith("riscv"):
             return "size-riscv"
+        if triple.startswith("wasm"):
+            return "size-wasm"
         if is_thumb1(triple):
             return "size-thumb1"
         # Targets with no coreset of their own get the one that did better on held-out packages.
-        is_small = triple.startswith(("thumb", "arm", "wasm")) and "arm64" not in triple
+        is_small = triple.startswith(("thumb", "arm")) and "arm64" not in triple
         return "size-thumb" if is_small else "size-x86-64"
 
     def quick_top(self, triple: str) -> int:
