@@ -116,6 +116,8 @@ def prepare_package(name: str, target: str, lto: str, tree: Path, clang: str) ->
         compiled = [clang, *flags, "-c", unit.source, "-o", f"{unit.source}.plain"]
         if not subprocess.run(compiled, cwd=tree, capture_output=True).returncode:
             objects[unit.source] = compiled[-1]
+    if not objects:
+        raise SystemExit(f"no source of {name} compiles for {target}")
     symbols = measure([Path(clang).with_name("llvm-nm"), *objects.values()], tree).output
     roots = {*re.findall(r" T (\w+)", symbols)} - {*re.findall(r" U (\w+)", symbols)}
     kept = "".join(f",-u,{root}" for root in sorted(roots))
