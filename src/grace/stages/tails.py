@@ -1,7 +1,7 @@
 """Gives each function a tail of its own. One excerpt tries a different tail on each of many."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from grace.core.catalogue import Genes
 from grace.core.recipe import Recipe
@@ -48,10 +48,17 @@ class ClimbByFunction(PartialStage[Genes]):
             {f: tuple(tail.split()) for f, tail in earlier.functions.items() if f in self._climbers}
             for earlier in dict.fromkeys(tailed[:1] + own[:1])
         ]
-        for tails, sizes in zip(rounds, self._sizer.sizes(rounds), strict=True):
+        for tails, sizes in zip(rounds, self._tolerated(rounds), strict=True):
             for name, size in sizes.items():
-                if self.strategy.tolerates(self._sizer.plain[name], size):
-                    self._climbers[name].take({Offer(tails[name], ()): size.flash})
+                self._climbers[name].take({Offer(tails[name], ()): size})
+
+    def _tolerated(self, rounds: Sequence[Mapping[str, Genes]]) -> list[dict[str, int]]:
+        """For each round, the bytes of the functions whose tails stand a chance with the gates."""
+        plain = self._sizer.plain
+        return [
+            {f: size.flash for f, size in sizes.items() if self.strategy.tolerates(plain[f], size)}
+            for sizes in self._sizer.sizes(rounds)
+        ]
 
     def _climb(self, width: int, least_length: int) -> bool:
         """Whether any function shrank."""
@@ -60,17 +67,15 @@ class ClimbByFunction(PartialStage[Genes]):
         for _ in range(width):
             drawn = zip(names, self._motifs.draw(len(names), self.rng), strict=True)
             rounds.append({f: o for f, m in drawn if (o := self._climbers[f].offer(m, self.rng))})
-        answers = self._sizer.sizes([{f: offer.tail for f, offer in r.items()} for r in rounds])
+        answers = self._tolerated([{f: offer.tail for f, offer in r.items()} for r in rounds])
         before = sum(climber.size for climber in self._climbers.values())
         for name in names:
             climber = self._climbers[name]
-            found = (
-                (r[name], sizes[name])
+            fit = {
+                r[name]: sizes[name]
                 for r, sizes in zip(rounds, answers, strict=True)
                 if name in sizes
-            )
-            plain = self._sizer.plain[name]
-            fit = {o: s.flash for o, s in found if self.strategy.tolerates(plain, s)}
+            }
             for offer, size in fit.items():
                 self._motifs.note(offer.motif, has_helped=size < climber.size)
             climber.take(fit)
