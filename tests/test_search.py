@@ -205,6 +205,21 @@ def test_breeding_keeps_a_table_that_saves_more_than_a_pass_would(breeding):
     assert ledger.costs[ledger.best()] == 78
 
 
+def test_a_table_that_the_best_sequence_spoils_is_narrowed_after_the_standard_one():
+    strategy = Strategy(
+        objective=INSTCOUNT,
+        major=18,
+        coreset=[("sink",)],
+        allowed=("dce", "sink"),
+        standard=("dce",),
+        refinements=frozenset({"tables"}),
+        sizes_parts=True,
+    )
+    ledger = Ledger(lambda stop: PlantedTable(), program("table"))
+    run_stages(strategy, ledger, Budget())
+    assert ledger.costs[ledger.best()] == 80
+
+
 @given(st.integers(1, 60), st.sets(st.sampled_from(["prefix", "ga", "append", "functions"])))
 def test_the_stages_keep_to_a_limit_of_evaluations(limit, refinements):
     coreset = [(a, b) for a in GENES for b in GENES]

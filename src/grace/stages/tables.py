@@ -12,6 +12,14 @@ class NarrowTables(Stage):
         return self.strategy.sizes_parts
 
     def run(self, winner: Recipe | None) -> None:
-        best = self.ledger.best_stem()
-        if not best.narrows_tables and self.ledger.narrowing_saves(best):
-            self.ledger.measure([best.with_narrow_tables()])
+        ledger, best = self.ledger, self.ledger.best_stem()
+        if best.narrows_tables:
+            return
+        # The best sequence may leave a table unfit that is worth more than its lead.
+        starts = [
+            r for r in dict.fromkeys((best, Recipe(self.strategy.standard))) if r in ledger.costs
+        ]
+        expected = {r: ledger.costs[r] - ledger.narrowing_saves(r) for r in starts}
+        start = min(expected, key=expected.__getitem__)
+        if expected[start] < ledger.costs[best]:
+            ledger.measure([start.with_narrow_tables()])
