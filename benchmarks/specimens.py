@@ -27,6 +27,8 @@ _OLD_C = ("implicit-function-declaration", "implicit-int", "int-conversion", "re
 _ASKED_FOR = r"-f(?:wrapv|no-strict-\w+|gnu89-inline|no-builtin[\w-]*|no-inline|signaling-nans)"
 # They use a variable that they never set, which LLVM takes for undefined behaviour.
 _UNDEFINED = ("20090527-1.c", "pr79286.c")
+# It reads one member of a union through a pointer to another, which clang takes for no alias.
+_PUNNING = "20000603-1.c"
 _TYPES = ("uint8_t", "uint16_t", "uint32_t", "uint64_t", "float", "double")
 _LENGTH = 150
 
@@ -45,6 +47,7 @@ def write(name: str, folder: Path, gcc_tests: Path | None) -> tuple[Path, tuple[
     if kind == "gcc":
         source = gcc_tests.absolute() / detail
         directives = "".join(re.findall(r"dg-.*options.*", source.read_text(errors="replace")))
+        directives += " -fno-strict-aliasing" * (detail == _PUNNING)
         lenient = (f"-Wno-{warning}" for warning in (*_OLD_C, "incompatible-pointer-types"))
         return source, (*_FLAGS, "-std=gnu17", *lenient, *re.findall(_ASKED_FOR, directives))
     source, rng = folder / "program.c", random.Random(name)
