@@ -117,8 +117,9 @@ class Rounds:
                 if not (campaign.needs_every_byte and missing_bytes()):
                     return
                 end = min(end, now + _GROWTH * max(now - self._start, least_s))
-            is_quick = bool(fresh) and not number
-            if not self._round(fresh if is_quick else searches, end, is_quick=is_quick):
+            if fresh and not number:
+                self._first_pass(fresh, end)
+            elif not self._round(searches, end, is_quick=False):
                 break
         if has_budget and (unsettled := [s for s in searches if not s.is_settled]):
             more = allot([search.prospect() for search in unsettled], campaign.core_seconds)
@@ -132,6 +133,11 @@ class Rounds:
         if campaign.needs_every_byte or (campaign.deadline and not is_edited):
             return searches
         return [search for search in searches if not search.was_searched_alike]
+
+    def _first_pass(self, searches: Sequence[UnitSearch], end: float) -> None:
+        """A short search may end well within its share, which leaves time for those with none."""
+        while searches and self._round(searches, end, is_quick=True):
+            searches = [s for s in searches if not (s.turns or s.is_settled)]
 
     def _round(self, searches: Sequence[UnitSearch], end: float, *, is_quick: bool) -> bool:
         """Whether any unit had a turn."""
