@@ -61,12 +61,11 @@ def _gain_at(run: Sequence[Step], builds: float) -> float:
 
 def plot(groups: Mapping[str, Sequence[Sequence[Step]]], path: Path) -> None:
     """A line for the mean of each group of runs. A stage's gain counts once it has ended."""
-    end = max(step.builds for runs in groups.values() for run in runs for step in run)
-    times = np.linspace(0, 1.02 * end, 200)
     with matplotlib.rc_context({"svg.hashsalt": "grace", "font.size": 9}):
         figure = Figure((7.5, 3.6), layout="constrained")
         axes = figure.subplots()
-        for name, runs in groups.items():
+        for name, runs in sorted(groups.items()):
+            times = np.linspace(0, 1.02 * max(step.builds for run in runs for step in run), 200)
             means = [statistics.fmean(_gain_at(run, time) for run in runs) for time in times]
             axes.step(times, means, where="post", label=name)
         axes.set(xlabel="Time on one core, in plain builds", ylabel="Flash saved, percent")
