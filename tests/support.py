@@ -1,11 +1,13 @@
 """Helpers. They measure with stock tools only, so that they can judge GRACE's own figures."""
 
+import contextlib
 import json
 import re
 import subprocess
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from grace import routes
@@ -70,6 +72,11 @@ def thorough(*values):
 def write_coreset(path, *sequences):
     path.write_text(json.dumps({"format": 1, "sequences": [{"genes": s} for s in sequences]}))
     return path
+
+
+def workers_of(process):
+    with contextlib.suppress(psutil.NoSuchProcess):  # a short-lived tool has just ended
+        return [child for child in process.children() if "grace.worker" in child.cmdline()]
 
 
 def wait_for(condition, seconds=90):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import EXAMPLE, front_end, wait_for
+from support import EXAMPLE, front_end, wait_for, workers_of
 
 import grace as library
 
@@ -94,7 +94,7 @@ def test_tuning_survives_a_killed_worker_and_refuses_a_foreign_one(
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as client:
-        wait_for(lambda: any(child.cpu_times().user > 0.5 for child in victim.children()))
+        wait_for(lambda: workers_of(victim))  # it starts one for its first trials
         assert client.poll() is None
         victim.kill()
         stdout, stderr = client.communicate(timeout=240)

@@ -1,6 +1,5 @@
 """Kills, hangs, a full disk, damaged stores and limits: nothing is lost, and each says why."""
 
-import contextlib
 import json
 import os
 import resource
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import EXAMPLE, run, wait_for, write_coreset
+from support import EXAMPLE, run, wait_for, workers_of, write_coreset
 
 from grace.core import scratch
 from grace.core.errors import ToolchainError
@@ -19,11 +18,6 @@ from grace.toolchain import managed
 
 QUICK = ("tune", EXAMPLE, "--refine", "none")
 BUILD = ("project", "--build", "$CC -Oz -c console.c && $CC console.o -o app", "--check", "./app")
-
-
-def workers_of(process):
-    with contextlib.suppress(psutil.NoSuchProcess):  # a short-lived tool has just ended
-        return [child for child in process.children() if "grace.worker" in child.cmdline()]
 
 
 @pytest.fixture
