@@ -28,7 +28,7 @@ _ASKED_FOR = r"-f(?:wrapv|no-strict-\w+|gnu89-inline|no-builtin[\w-]*|no-inline|
 # They use a variable that they never set, which LLVM takes for undefined behaviour.
 _UNDEFINED = ("20090527-1.c", "pr79286.c")
 # It reads one member of a union through a pointer to another, which clang takes for no alias.
-_PUNNING = "20000603-1.c"
+_UNASKED_FLAGS = {"20000603-1.c": ("-fno-strict-aliasing",)}
 _TYPES = ("uint8_t", "uint16_t", "uint32_t", "uint64_t", "float", "double")
 _LENGTH = 150
 
@@ -47,9 +47,9 @@ def write(name: str, folder: Path, gcc_tests: Path | None) -> tuple[Path, tuple[
     if kind == "gcc":
         source = gcc_tests.absolute() / detail
         directives = "".join(re.findall(r"dg-.*options.*", source.read_text(errors="replace")))
-        directives += " -fno-strict-aliasing" * (detail == _PUNNING)
+        own = (*re.findall(_ASKED_FOR, directives), *_UNASKED_FLAGS.get(detail, ()))
         lenient = (f"-Wno-{warning}" for warning in (*_OLD_C, "incompatible-pointer-types"))
-        return source, (*_FLAGS, "-std=gnu17", *lenient, *re.findall(_ASKED_FOR, directives))
+        return source, (*_FLAGS, "-std=gnu17", *lenient, *own)
     source, rng = folder / "program.c", random.Random(name)
     if generate := {"loops": _loops, "tables": _tables}.get(kind):
         source.write_text(generate(rng))
