@@ -114,7 +114,7 @@ def false_claims(toolchain, link: str, scratch: Path, runs: int) -> None:
     with open_engine(settings, toolchain) as engine:
         route = routes.of_file(Compilation(str(FOLDER / "lu.c"), ("-O3",)), toolchain)
         unit = Unit.load(engine, route, objectives.find("runtime"), "lu.c", scratch, Terms())
-        testbed = CandidateCommands.of(settings, None, link, "{exe}").testbed(unit)
+        testbed = CandidateCommands.of(settings, None, link, ("{exe}",)).testbed(unit)
         for _ in range(runs):
             evaluator = TimedEvaluator(
                 clock=testbed.clock,
