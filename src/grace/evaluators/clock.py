@@ -19,7 +19,8 @@ K = TypeVar("K", bound=Hashable)
 # Runs the user's workload on one build, for at most that many seconds.
 Workload = Callable[[float | None], Finished]
 USUAL_PAIRS, AMPLE_PAIRS = 60, 300
-_PRECISE = 0.01
+# An interval is narrow enough within 1%, or within a tenth of the gain.
+_PRECISE, _PRECISE_OF_THE_GAIN = 0.01, 0.1
 _COMPARING_S = 10
 _FINAL_ROUNDS = 3
 _FAR_BEHIND = 1.3
@@ -95,7 +96,8 @@ class Clock:
                 pairs.append((self._run_baseline(), tuned))
             if len(pairs) >= LEAST_PAIRS:
                 speedup = _speedup(pairs)
-                is_precise = speedup.high / speedup.low < 1 + _PRECISE
+                width = max(_PRECISE, _PRECISE_OF_THE_GAIN * (speedup.low - 1))
+                is_precise = speedup.high / speedup.low < 1 + width
                 if stop.reached() or (is_precise and len(pairs) >= 2 * LEAST_PAIRS):
                     break
         return _speedup(pairs)
