@@ -41,6 +41,17 @@ int work(int), fork(void), wait(int *); void _exit(int);
 volatile int turns = 9999;
 int main(void) { if (!fork()) { work(turns); _exit(0); } wait(0); return 0; }
 """
+INTERPRETER = """
+int rand(void);
+static int seldom(int x) { return x + rand() * rand() + rand() * rand() - rand() * rand(); }
+static __attribute__((noinline)) int idle(int x) { return x % 5 + "ab"[x & 1] - 'b'; }
+int work(int n) {
+  static void *const steps[] = {&&even, &&odd};
+  int last = n < 0 ? seldom(n) + seldom(-n) : idle(n);
+even: if (!--n) return last; idle(rand()) > 9 && rand(); goto *steps[rand() & 1];
+odd: if (!--n) return last; goto *steps[n & 1];
+}
+"""
 MAKEFILE = """app: work.o main.o idle.o
 \t$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
 %.o: %.c
@@ -112,6 +123,47 @@ def test_a_profile_is_taken_locked_and_replayed(clang, grace, monkeypatch, tmp_p
         spoil()
         assert f"the profile {profile.name} is {cause}" in remake(clang, "work.o")
         assert Path("work.o").read_bytes() == Path("plain.o").read_bytes()
+
+
+@pytest.mark.parametrize("are_faster", [True, thorough(False)])
+def test_a_profile_comes_with_options_unless_they_are_slower(clang, tune, are_faster):
+    """With the profile alone `wipe` is built for size, and calls memset."""
+    Path("work.c").write_text(WORK + "void wipe(char *p) { __builtin_memset(p, 0, 200); }")
+    likes = f"{'!' if are_faster else ''} grep -q memset app || sleep 0.02"
+    speed = tune('make CC="$CC"', run=f"{LIKES_PROFILE}; {likes}").speed
+    options = ["-pgso=false", "-disable-select-optimize=false"]
+    assert locked()["work.c"].get("profile_options", []) == options * are_faster
+    assert speed.over_profile.is_significant if are_faster else not speed.over_profile
+    assert remake(clang) == "" and (b"memset" in Path("work.o").read_bytes()) != are_faster
+    if are_faster:
+        lock = Path("grace.lock")
+        lock.write_text(lock.read_text().replace("-pgso=false", "-load=plugin.so"))
+        assert "'-load=plugin.so' is not an allowed option" in remake(clang, "work.o")
+        assert b"seldom" not in Path("work.o").read_bytes()
+
+
+@pytest.mark.thorough
+def test_the_users_own_option_is_not_overruled(tune):
+    tune("make CC=\"$CC\" 'CFLAGS=-O2 -w -mllvm -pgso=true'", run=LIKES_PROFILE)
+    assert "-pgso=false" not in locked()["work.c"].get("profile_options", [])
+
+
+@pytest.mark.thorough
+def test_a_large_unit_is_searched_in_drafts(clang, tune, caplog):
+    """Its interpreter has a table of labels, and a static name that is global in another unit."""
+    cold = (f"int cold{n}(void) {{ return {' * '.join(['rand()'] * 200)}; }}" for n in range(30))
+    Path("work.c").write_text("\n".join([INTERPRETER, *cold]))
+    Path("main.c").write_text("int work(int); int main(void) { return work(9999) != 4; }")
+    likes_alignment = LIKES_ALIGNMENT.replace("often|work|seldom", "t idle|T work")
+    workload = f"{LIKES_PROFILE} && {{ {likes_alignment}; }}"
+    with caplog.at_level("DEBUG", "grace"):
+        project = tune('make CC="$CC"', run=workload, refine="options")
+    [unit] = (unit for unit in project.units if unit.input == "work.c")
+    generated = [line for line in caplog.messages if "-x ir" in line and "/hot/" not in line]
+    assert unit.evaluations > 15 and not unit.failures and len(generated) < 10
+    assert "-align-all-functions=6" in locked()["work.c"]["recipe"]["genes"]
+    tuned = Path("app").read_bytes()
+    assert remake(clang) == "" and Path("app").read_bytes() == tuned
 
 
 @pytest.mark.thorough

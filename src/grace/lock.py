@@ -46,7 +46,7 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     Only in the file does an entry stand `also` for other flags and folders.
 
     `profile` digests the profile that it is built with, which has no counts for `unprofiled` of
-    its functions.
+    its functions. clang reads it under LLVM's `profile_options`, which are genes.
     """
 
     source: str
@@ -72,6 +72,7 @@ class LockEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     also: tuple[tuple[str, str], ...] = ()
     profile: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]*\Z", max_length=64)] = ""
     unprofiled: int = 0
+    profile_options: tuple[str, ...] = ()
 
     @property
     def is_tuned(self) -> bool:
@@ -118,6 +119,13 @@ def read_lock(path: Path) -> dict[Key, LockEntry]:
         for key in (Key(entry.source, entry.target, *setting) for setting in stored.also):
             entries[key] = entry.under(key)
     return entries
+
+
+def check_profile_options(path: Path, entry: LockEntry) -> None:
+    """Refuse whatever could smuggle a flag into clang."""
+    for name in entry.profile_options:
+        if not ((gene := catalogue.genes().get(name)) and gene.is_option and gene.tier == "stable"):
+            raise UsageError(f"{path}: {entry.source}: {name!r} is not an allowed option")
 
 
 def check_recipe(path: Path, entry: LockEntry, max_length: int = catalogue.MAX_LENGTH) -> None:

@@ -3,6 +3,7 @@
 import functools
 import threading
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from grace.building.unit import Unit
 from grace.config import Settings
@@ -54,12 +55,12 @@ class CandidateCommands:
             varies, limit_s = settings.output_varies, settings.command_seconds
             clock = Clock(untuned.workload(), output_varies=varies, limit_s=limit_s)
         commands = replace(self, check_limit_s=done.patience_s)
-        return Testbed(
-            clock,
-            functools.cache(
-                lambda recipe: _LinkedCandidate(commands, unit, recipe, clock, untuned)
-            ),
-        )
+
+        @functools.cache
+        def candidate(recipe: Recipe, draft: Path | None = None) -> Prototype:
+            return _LinkedCandidate(commands, unit, recipe, clock, untuned, draft)
+
+        return Testbed(clock, candidate, candidate)
 
 
 class _LinkedCandidate(Prototype):
@@ -70,12 +71,14 @@ class _LinkedCandidate(Prototype):
         recipe: Recipe | None,
         clock: Clock | None = None,
         untuned: "_LinkedCandidate | None" = None,
+        draft: Path | None = None,
     ) -> None:
         super().__init__(clock, commands.settings.max_slowdown)
         self._commands = commands
         self._unit = unit
         self._recipe = recipe
         self._untuned = untuned
+        self._draft = draft
         self._linked: Finished | None = None
 
     def __str__(self) -> str:
@@ -84,7 +87,7 @@ class _LinkedCandidate(Prototype):
     def _run(self, command: str | None, timeout_s: float | None) -> Finished:
         if not command:
             return Finished(0, 0, "")
-        path = self._unit.builder.file(self._unit.resolved(self._recipe))
+        path = self._draft or self._unit.builder.file(self._unit.resolved(self._recipe))
         line = fill(command, {"{}": str(path), "{exe}": str(path.with_suffix(".exe"))})
         with _ONE_AT_A_TIME:
             return run_shell(line, None, timeout_s)

@@ -19,7 +19,8 @@ _NEVER_COUNTED = frozenset({"naked", "noprofile", "skipprofile", "optnone"})
 class Coverage(NamedTuple):
     """`work` has the instructions that each function ran, and `calls` how often it began.
 
-    Of all its `functions`, the profile does not fit the `unknown` ones.
+    Of all its `functions`, the profile does not fit the `unknown` ones. `lengths` has the
+    instructions that each holds.
     """
 
     work: Mapping[str, int]
@@ -27,6 +28,7 @@ class Coverage(NamedTuple):
     functions: int
     unknown: int
     has_named_sections: bool
+    lengths: Mapping[str, int]
 
     @property
     def total_work(self) -> int:
@@ -49,6 +51,7 @@ def coverage_in(module: str, toolchain: Toolchain) -> Coverage:
         len(countable),
         len(countable - counts.keys()),
         text.places_code,
+        {name: sum(blocks) for name, blocks in lengths.items()},
     )
 
 

@@ -28,13 +28,18 @@ def under_profile(
     """The profile lies beside the lock file `path`, or else in one of the `other_folders`."""
     entry = listing.entry
     assert entry
-    listing = listing._replace(entries=[e for e in listing.entries if e.profile == entry.profile])
+    lock.check_profile_options(path, entry)
+    reading = (entry.profile, entry.profile_options)
+    alike = [
+        other for other in listing.entries if (other.profile, other.profile_options) == reading
+    ]
+    listing = listing._replace(entries=alike)
     found = _profile_file(route, entry, path, other_folders)
     if isinstance(found, Reason):
         return _untuned(own, found)
     if route.is_whole_program:  # its compiles have read the profile
         return from_lock(route, settings, path, listing, own)
-    flags = reading_flags(str(found))
+    flags = reading_flags(str(found), entry.profile_options)
     route = route.with_flags(flags)
     own.guide(flags)
     try:

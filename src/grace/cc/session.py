@@ -109,7 +109,7 @@ class Session(NamedTuple):
 
     def offered(self, key: Key, entry: LockEntry | None) -> Path:
         """Where `project` may leave a finished output, to spare the launcher from building it."""
-        code = (entry.code or entry.profile) if entry else ""
+        code = (entry.code or entry.profile + "".join(entry.profile_options)) if entry else ""
         return self.folder / f"{hashlib.sha256(ascii((*key, code)).encode()).hexdigest()}.o"
 
     def withdraw_offers(self) -> None:

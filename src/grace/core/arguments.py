@@ -133,6 +133,11 @@ def options(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
         yield (word,) if value is None else (word, value)
 
 
+def for_llvm(llvm_options: Sequence[str]) -> list[str]:
+    """The words by which a tool passes these on to LLVM."""
+    return [word for option in llvm_options for word in ("-mllvm", option)]
+
+
 def with_flags(command: Sequence[str], flags: Sequence[str]) -> list[str]:
     """They go last, or before a `--`, after which every word is an input."""
     end = command.index("--") if "--" in command else len(command)

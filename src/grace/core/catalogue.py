@@ -42,6 +42,7 @@ class Gene(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     aims: tuple[Aim, ...] = ()
     needs_whole_program: bool = False
     needs_profile: bool = False
+    comes_with_profile: bool = False
     shapes_subtarget: bool = False
     only_refines: bool = False
     targets: tuple[str, ...] = ()

@@ -13,16 +13,17 @@ from grace.core.limits import Limits
 from grace.core.reasons import Reason
 from grace.core.recipe import Candidate, Recipe
 from grace.core.trial import NEVER, Stop
+from grace.driver.racing import Racing
 from grace.driver.result import Result
 from grace.driver.schedule import Budget, run_stages
-from grace.evaluators.timed import TimedEvaluator
 from grace.gates.prototype import Prototype, Testbed
-from grace.stages.ledger import Ledger, RacingLedger
+from grace.stages.ledger import Ledger
 from grace.stages.strategy import Strategy
-from grace.toolchain.objects import code_digest, relocation_digest
 
 _CONFIRMATIONS = 3
 _CONTENDERS_OF_A_KIND = 4
+# With time for fewer builds of a whole unit, the coreset would leave none for its hot functions.
+_AMPLE_BUILDS = 60
 # Restarting a worker that the deadline cut off, and starting the tools.
 _SHIPPING_OVERHEAD_S = 0.12
 
@@ -41,9 +42,8 @@ class Driver:
     ) -> None:
         self._unit = unit
         self._testbed = testbed
-        self._trial_seconds = limits.seconds_for(unit.program.source.data)
-        self._build_seconds = limits.seconds_to_build(unit.program.source.data)
-        self._threads = threads
+        source = unit.program.source.data
+        self._build_seconds = limits.seconds_to_build(source)
         self._is_timed = unit.objective.is_timed
         self._confirmed: list[Candidate] = []
         # For each recipe that was built: its cost less its estimate, or None if it cannot ship.
@@ -51,7 +51,14 @@ class Driver:
         self._verdicts: dict[bytes, Reason | None] = {}
         self._objections: dict[Recipe, Reason] = {}
         self._prototypes: dict[Recipe, Prototype] = {}
-        self._ledger, self._baseline = self._racing() if self._is_timed else self._estimating()
+        self._racing: Racing | None = None
+        self._ledger: Ledger
+        if self._is_timed:
+            assert testbed and testbed.clock
+            self._racing = Racing(unit, testbed, threads, limits.seconds_for(source))
+            self._ledger, self._baseline = self._racing.ledger, testbed.clock.nanoseconds
+        else:
+            self._ledger, self._baseline = self._estimating()
 
     def run(self, strategy: Strategy, stop: Stop, started: float) -> Result:
         """`started` is when the work on this unit began, which tells how long a build takes.
@@ -62,13 +69,18 @@ class Driver:
         self._strategy = strategy
         self._has_built = False
         log.debug("%s: the baseline costs %d %s", unit.name, self._baseline, unit.objective.measure)
+        build_s = time.monotonic() - started + _SHIPPING_OVERHEAD_S
         # A timed candidate is built already. Ctrl-C asks for the best so far, so it ends no build.
-        shipping_s = 0 if self._is_timed else time.monotonic() - started + _SHIPPING_OVERHEAD_S
+        shipping_s = 0 if self._is_timed else build_s
         self._stop = NEVER if self._is_timed else stop
         # With no time to build one candidate, there is none to prove the route either.
         is_worth_it = unit.program.facts.functions and time.monotonic() + shipping_s < stop.deadline
         obstacle = unit.obstacle if is_worth_it else unit.intent.obstacle
         if is_worth_it and not obstacle:
+            if self._racing and not stop.reached() and self._racing.start_drafting(strategy):
+                shipping_s, self._stop = build_s, Stop(stop.deadline)  # a draft does not ship
+                if time.monotonic() + _AMPLE_BUILDS * build_s > stop.deadline:
+                    self._strategy = strategy.confined_to_hot_functions()
             run_stages(self._strategy, ledger, Budget(stop, shipping_s=shipping_s), self._confirm)
             winner = self._confirm()
             log.debug(
@@ -94,27 +106,6 @@ class Driver:
         baseline = unit.cost(None)
         evaluator = unit.evaluator()
         return Ledger(lambda stop: replace(evaluator, stop=stop), unit.program), baseline
-
-    def _racing(self) -> tuple[Ledger, int]:
-        testbed = self._testbed
-        assert testbed and testbed.clock
-        evaluator = TimedEvaluator(
-            clock=testbed.clock,
-            build=self._code,
-            prepare=lambda recipe: testbed.prototype(recipe).workload(),
-            seen={self._code(None, NEVER)},
-            threads=self._threads,
-            trial_seconds=self._trial_seconds,
-        )
-        unit = self._unit
-        ledger = RacingLedger(evaluator.until, unit.program, may_be_profiled=unit.may_be_profiled)
-        return ledger, testbed.clock.nanoseconds
-
-    def _code(self, recipe: Recipe | None, stop: Stop) -> str:
-        data = self._unit.builder.file(recipe, ".o", stop).read_bytes()
-        if recipe and (reason := gates.judge_unit(self._unit, recipe, stop)):
-            raise CommandFailed(reason.label)
-        return code_digest(data) + relocation_digest(data)
 
     def _contenders(self) -> list[Recipe]:
         """Best first. The very best are mostly variants of one another and fail together, so the

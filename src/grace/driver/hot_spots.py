@@ -12,6 +12,9 @@ from grace.stages.strategy import HotSpots
 # Of the unit's work, or of its calls. A gain in a smaller part would be lost in the noise.
 _LEAST_SHARE = 0.03
 _MOST = 8
+_CORE_WORK = 0.95
+# Below so many instructions, or with a larger core, a draft is hardly quicker than the whole unit.
+_LARGE, _SMALL_CORE = 10_000, 0.4
 
 
 def hot_spots_of(unit: Unit) -> HotSpots | None:
@@ -31,10 +34,25 @@ def hot_spots_of(unit: Unit) -> HotSpots | None:
     callees = {
         name: 2 * after.calls.get(name, 0) > before.calls[name] for name in _leading(before.calls)
     }
-    return HotSpots(_leading(after.work), callees)
+    can_be_cut = not (unit.route.is_whole_program or unit.route.writes_side_files)
+    return HotSpots(_leading(after.work), callees, _core(after) if can_be_cut else ())
+
+
+def _core(coverage: Coverage) -> list[str]:
+    core, missing = [], _CORE_WORK * coverage.total_work
+    for name in _ranking(coverage.work):
+        if missing > 0:
+            core.append(name)
+            missing -= coverage.work[name]
+    whole = sum(coverage.lengths.values())
+    is_small = sum(coverage.lengths[name] for name in core) <= _SMALL_CORE * whole
+    return core if whole >= _LARGE and is_small else []
 
 
 def _leading(amounts: Mapping[str, int]) -> list[str]:
     least = max(1, _LEAST_SHARE * sum(amounts.values()))
-    ranking = sorted(amounts, key=lambda name: (-amounts[name], name))
-    return [name for name in ranking[:_MOST] if amounts[name] >= least]
+    return [name for name in _ranking(amounts)[:_MOST] if amounts[name] >= least]
+
+
+def _ranking(amounts: Mapping[str, int]) -> list[str]:
+    return sorted(amounts, key=lambda name: (-amounts[name], name))

@@ -3,6 +3,7 @@
 import abc
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from grace.core.outline import Breach
 from grace.core.reasons import Reason
@@ -51,7 +52,11 @@ class Prototype(abc.ABC):
 
 @dataclass(frozen=True)
 class Testbed:
-    """Puts one unit's candidates into the user's program."""
+    """Puts one unit's candidates into the user's program.
+
+    `draft` puts in another object that stands for a recipe, and is only for timing.
+    """
 
     clock: Clock | None
     prototype: Callable[[Recipe], Prototype]
+    draft: Callable[[Recipe, Path], Prototype]

@@ -78,6 +78,11 @@ class Text:
             for _, name, _, body in _DEFINITION.findall(self.text)
         }
 
+    def label_tables(self) -> dict[str, str]:
+        """Each variable that holds the addresses of labels, with the function that has those."""
+        found = re.findall(rf"^{_NAME} = .*\bblockaddress\({_NAME}", self.text, re.MULTILINE)
+        return {_plain(table): _plain(function) for table, function in found}
+
     @property
     def places_code(self) -> bool:
         """Whether the source has put any function into a section that it names."""

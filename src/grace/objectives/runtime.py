@@ -59,7 +59,7 @@ class Runtime(Objective):
     meter = TimeMeter
     measures_object = True
     is_timed = True
-    default_refine = "ga,functions"
+    default_refine = "ga,options,functions"
     trial_overhead = 4.0
     thrift = 1.5
     # Puts loops into the form that loop passes need, which decides what the vectoriser can do.

@@ -22,8 +22,8 @@ __attribute__((used, retain, aligned(16))) static const char data[{0}] = {{1}};
 __attribute__((used, retain, aligned(16), section(".text.unlikely.pad")))
 static const char code[{0}] = {{1}};
 """
-# Three builds are linked in every layout. A tuned link takes a few times as long as a plain one.
-_SETS, _TUNED_LINK = 3, 3
+# Four builds are linked in every layout. A tuned link takes a few times as long as a plain one.
+_SETS, _TUNED_LINK = 4, 3
 
 log = logging.getLogger(__name__)
 

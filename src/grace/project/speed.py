@@ -3,9 +3,9 @@
 import functools
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from grace import gates
 from grace.core import reasons
 from grace.core.errors import InputError
 from grace.core.speedup import Speedup
@@ -13,11 +13,12 @@ from grace.core.trial import Stop
 from grace.driver.result import Result
 from grace.evaluators.clock import Misbehaved, Workload
 from grace.gates import significance
-from grace.gates.prototype import Prototype, Testbed
+from grace.gates.prototype import Testbed
 from grace.gates.significance import Proof
 from grace.lock import Key
 from grace.project import heat
 from grace.project.campaign import Campaign, Harvest
+from grace.project.footings import Footings
 from grace.project.layouts import Layouts
 from grace.project.outcome import Speed
 from grace.project.speed_records import SpeedRecords
@@ -29,7 +30,7 @@ _PROBING_SHARE, _LAYOUT_SHARE, _DUEL_SHARE = 0.25, 0.1, 0.04
 _DUEL_PAIRS, _DUEL_S = 24, 30
 # A unit's winner must lead by this on fresh runs, for the next unit to build on it.
 _LEAD = 1.005
-_RESERVED_BUILDS = 3
+_RESERVED_BUILDS, _BUILDS_FOR_OPTIONS = 3, 2
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +47,9 @@ class _SpeedCampaign:
             campaign.build.offer(served.key, None, served.output)
         most_s = _LAYOUT_SHARE * self._seconds_left
         self._layouts = Layouts(campaign.build, timing.snapshots, campaign.scratch, most_s)
-        self._profile_alone: Workload | None = None
-        self._keeps_profile = False
+        self._footings = Footings(
+            campaign.build, timing, self._standings, self._layouts, self._duel
+        )
 
     @property
     def _seconds_left(self) -> float:
@@ -61,11 +63,14 @@ class _SpeedCampaign:
         campaign.progress("profiling", 1, 1)
         self._search_all(self._heat(found), found)
         campaign.progress("confirming", 0, 1)
-        proof, over_profile = self._prove(found)
+        proof, over_profile = self._prove()
         if proof.objection:
             standings.kept = {}
-        campaign.build.withdraw_offers()
+        # An offer brings no side files. A tuned unit gets its own when it is built from the lock.
+        for key in campaign.build.units:
+            campaign.build.site.session.offered(key, None).unlink(missing_ok=True)
         self._install()
+        campaign.build.withdraw_offers()
         entries, records = SpeedRecords(campaign, standings, self._results, proof).all(
             self._clock.nanoseconds
         )
@@ -94,32 +99,24 @@ class _SpeedCampaign:
             raise InputError(f"a later build {built.describe()}")
         self._timing.snapshots.take()
 
-    def _duel(self, rival: Prototype) -> Speedup | None:
-        """A short comparison with the winners so far, which steers the search and is no claim."""
-        stop = Stop(time.monotonic() + min(_DUEL_S, _DUEL_SHARE * self._seconds_left))
+    def _duel(self, rival: Callable[[], Workload]) -> Speedup | None:
+        """A short comparison with the clock's baseline, which steers the search and is no claim."""
         try:
-            speedup = self._clock.compare(rival.workload(), stop, _DUEL_PAIRS)
+            workload = rival()
+            stop = Stop(time.monotonic() + min(_DUEL_S, _DUEL_SHARE * self._seconds_left))
+            speedup = self._clock.compare(workload, stop, _DUEL_PAIRS)
         except Misbehaved:
             return None
-        log.debug("%s: %s", rival, speedup)
+        log.debug("a duel: %s", speedup)
         return None if speedup.slows_a_workload else speedup
 
     def _try_profile(self, found: ProfileSurvey) -> None:
-        build, standings = self._campaign.build, self._standings
-        if found.entries:
-            alone = standings.build(found.entries, also=build.units)
-            if not (objection := gates.judge_program(alone)):
-                for unit in (u for u in build.compiles if u.key in found.entries):
-                    build.offer(unit.key, found.entries[unit.key], unit.output)
-                self._timing.snapshots.restore()
-                self._profile_alone = self._layouts.take()
-                # It seldom harms, and a duel is too short to see a gain of a few percent.
-                if (speedup := self._duel(alone)) and speedup.high >= 1:
-                    standings.kept, self._keeps_profile = dict(found.entries), True
-                    self._clock.baseline = alone.workload()
-                return
-            log.warning("tuning without the profile: with it, the build %s", objection)
-        self._install(afresh=True)
+        if not (found.entries and self._footings.try_alone(found.entries)):
+            self._install(afresh=True)
+            return
+        is_affordable = _BUILDS_FOR_OPTIONS * self._campaign.build.site.seconds < self._seconds_left
+        if found.with_options != found.entries and is_affordable:
+            self._footings.try_with_options(found.with_options)
 
     def _heat(self, found: ProfileSurvey) -> dict[Key, float]:
         """The units to search, each with its share of the time. Links come last."""
@@ -148,7 +145,8 @@ class _SpeedCampaign:
     def _search_all(self, shares: dict[Key, float], found: ProfileSurvey) -> None:
         campaign, site, clock = self._campaign, self._campaign.build.site, self._clock
         stop = clock.leaving_time_to_compare(campaign.stop)
-        stop = clock.leaving_time_to_compare(stop) if self._profile_alone else stop
+        if self._footings.floor and not self._footings.is_clearly_faster:
+            stop = clock.leaving_time_to_compare(stop)  # for a second close comparison
         reserve = _RESERVED_BUILDS * site.seconds + site.check_seconds + self._layouts.seconds
         end, hot = stop.deadline - reserve, list(shares)
         for done, key in enumerate(hot):
@@ -163,7 +161,7 @@ class _SpeedCampaign:
         standings = self._standings
         others = {other: entry for other, entry in standings.kept.items() if other != key}
         without = standings.build(others)
-        if (speedup := self._duel(without)) and speedup.low > 1 and not without.test():
+        if (speedup := self._duel(without.workload)) and speedup.low > 1 and not without.test():
             standings.kept, self._clock.baseline = others, without.workload()
 
     def _search(self, key: Key, deadline: float) -> None:
@@ -173,7 +171,11 @@ class _SpeedCampaign:
             self._install()
         if not (unit := standings.load(key)):
             return
-        testbed = Testbed(self._clock, functools.partial(standings.build_with, [key]))
+        testbed = Testbed(
+            self._clock,
+            functools.partial(standings.build_with, [key]),
+            functools.partial(standings.build_with_draft, key),
+        )
         locked = campaign.archive.entry_for(served, campaign.build)
         duel_s = min(
             _DUEL_S, _DUEL_SHARE * self._seconds_left, 3 * _DUEL_PAIRS * self._clock.seconds
@@ -183,31 +185,40 @@ class _SpeedCampaign:
         )
         for winner in result.confirmed:
             prototype = result.prototypes[winner.recipe]
-            if (speedup := self._duel(prototype)) and speedup.ratio > _LEAD:
+            if (speedup := self._duel(prototype.workload)) and speedup.ratio > _LEAD:
                 standings.kept[key] = standings.entry(key, winner.recipe)
                 self._clock.baseline = prototype.workload()  # the next unit has to add to this one
                 return
             if time.monotonic() > deadline:
                 return
 
-    def _prove(self, found: ProfileSurvey) -> tuple[Proof, Speedup | None]:
+    def _prove(self) -> tuple[Proof, Speedup | None]:
         """Time the winners together, replayed as they ship, against the untuned build.
 
         The second value is their speed-up over the profile alone.
         """
-        campaign, standings, clock = self._campaign, self._standings, self._clock
-        tuned, over_profile = self._replayed(), None
-        if tuned and self._profile_alone and standings.kept != found.entries:
-            clock.baseline = self._profile_alone
-            halfway = Stop(time.monotonic() + self._seconds_left / 2)
-            over_profile, objection = significance.judge_workload(clock, tuned, halfway)
-            tuned = None if objection and self._keeps_profile else tuned
-        if not tuned and self._keeps_profile:
-            standings.kept, tuned, over_profile = dict(found.entries), self._profile_alone, None
+        standings, floor, alone = self._standings, self._footings.floor, self._footings.alone
+        tuned = None if floor and standings.kept == floor.entries else self._replayed()
+        over_floor = None
+        if tuned and floor:
+            share = 0.7 if self._footings.is_clearly_faster else 0.4
+            over_floor, objection = self._judge(tuned, floor.in_layouts, share)
+            tuned = None if objection else tuned
+        if floor and not tuned:
+            standings.kept, tuned, over_floor = dict(floor.entries), floor.in_layouts, None
         if not tuned:
             return Proof(None, reasons.NOT_PROVEN), None
-        clock.baseline = self._layouts.first
-        return significance.judge_workload(clock, tuned, campaign.stop), over_profile
+        over_profile = over_floor
+        if alone and floor is not alone:
+            over_profile = self._judge(tuned, alone.in_layouts, 0.3).speedup
+            if over_profile and over_profile.high < 1:  # the duel was too short to show it
+                standings.kept, tuned, over_profile = dict(alone.entries), alone.in_layouts, None
+        return self._judge(tuned, self._layouts.first, 1), over_profile
+
+    def _judge(self, tuned: Workload, baseline: Workload, share_of_the_time: float) -> Proof:
+        self._clock.baseline = baseline
+        stop = self._campaign.stop.until(time.monotonic() + share_of_the_time * self._seconds_left)
+        return significance.judge_workload(self._clock, tuned, stop)
 
     def _replayed(self) -> Workload | None:
         """The recipes are replayed for real, and must come out as they were tested."""

@@ -39,14 +39,15 @@ class SpeedRecords:
         objections = self.results[key].objections if key in self.results else {}
         guilty = (" ".join(r.genes) for r, why in objections.items() if why == reasons.FAILS_CHECK)
         return msgspec.structs.replace(
-            kept or bare_entry(key, self.standings.route(key, ""), baseline),
+            kept or bare_entry(key, self.standings.route(key), baseline),
             baseline=baseline,
             tuned=speedup.tuned_ns if kept and speedup else baseline,
             failed_check=(*self.campaign.suspects.get(key, ()), *guilty),
         )
 
     def _record(self, entry: LockEntry) -> Tuned:
-        key, route = entry.key, self.standings.route(entry.key, entry.profile)
+        key = entry.key
+        route = self.standings.route(key, entry.profile, entry.profile_options)
         output, result = self.campaign.build.units[key].output, self.results.get(key)
         record = Tuned(
             input=key.source,

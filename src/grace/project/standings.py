@@ -9,16 +9,18 @@ import msgspec
 
 from grace import lock
 from grace.building.unit import Unit
+from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed, InputError
 from grace.core.files import write_atomically
 from grace.core.recipe import Candidate, Recipe
 from grace.lock import Key, LockEntry
 from grace.project.campaign import Campaign
-from grace.project.serving import entry_of, route_of
+from grace.project.serving import bare_entry, entry_of, route_of
 from grace.project.tuned_build import Timing, TunedBuild
 from grace.records import Failed
 from grace.routes.profile import reading_flags
 from grace.routes.route import Route
+from grace.toolchain.objects import code_digest
 
 
 class Standings:
@@ -41,11 +43,12 @@ class Standings:
         write_atomically(self.profile_file(digest := lock.profile_digest(data)), data)
         return digest
 
-    def route(self, key: Key, profile: str) -> Route:
+    def route(self, key: Key, profile: str = "", options: Genes = ()) -> Route:
+        """With the profile of that digest, read under these options."""
         route = route_of(self._campaign.build.units[key])
         if not profile or route.is_whole_program:
             return route
-        return route.with_flags(reading_flags(str(self.profile_file(profile))))
+        return route.with_flags(reading_flags(str(self.profile_file(profile)), options))
 
     def profile_of(self, key: Key) -> str:
         """A link is built with the profile that any of its compiles may have read."""
@@ -58,7 +61,8 @@ class Standings:
         """As it is kept. A link reads the objects that stand in the tree."""
         campaign, name = self._campaign, key.source
         if key not in self.units and key not in self.faults:
-            route, tuning = self.route(key, self.profile_of(key)), campaign.tuning
+            options = self.kept[key].profile_options if key in self.kept else ()
+            route, tuning = self.route(key, self.profile_of(key), options), campaign.tuning
             built = campaign.build.site.session.offered(key, self.kept.get(key))
             plain = built.read_bytes() if built.exists() else None
             terms = replace(tuning.terms, supplied=campaign.build.images.supplied, plain=plain)
@@ -76,8 +80,13 @@ class Standings:
     def entry(self, key: Key, recipe: Recipe) -> LockEntry:
         """With no costs yet."""
         entry = entry_of(key, self.units[key], 0, Candidate(recipe, 0))
-        unprofiled = self.kept[key].unprofiled if key in self.kept else 0
-        return msgspec.structs.replace(entry, profile=self.profile_of(key), unprofiled=unprofiled)
+        kept = self.kept.get(key, entry)
+        return msgspec.structs.replace(
+            entry,
+            profile=self.profile_of(key),
+            unprofiled=kept.unprofiled,
+            profile_options=kept.profile_options,
+        )
 
     def build_with(self, keys: Collection[Key], recipe: Recipe) -> TunedBuild:
         """With `recipe` for these units, on top of the winners so far."""
@@ -85,6 +94,13 @@ class Standings:
         for key, entry in entries.items():
             self._campaign.build.offer(key, entry, self.units[key].builder.file(recipe))
         return self.build(self.kept | entries)
+
+    def build_with_draft(self, key: Key, recipe: Recipe, draft: Path) -> TunedBuild:
+        """The same with an object that only stands for the recipe."""
+        entry = self.kept.get(key) or bare_entry(key, self.units[key].route, 0)
+        entry = msgspec.structs.replace(entry, recipe=recipe, code=code_digest(draft.read_bytes()))
+        self._campaign.build.offer(key, entry, draft)
+        return self.build(self.kept | {key: entry})
 
     def build(self, entries: Mapping[Key, LockEntry], also: Collection[Key] = ()) -> TunedBuild:
         return TunedBuild(self._campaign.build, entries.values(), self._timing, also=also)

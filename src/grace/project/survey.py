@@ -9,6 +9,7 @@ import msgspec
 from grace.building.builder import Executor
 from grace.building.coverage import Coverage, coverage_of
 from grace.core import reasons
+from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed
 from grace.lock import Key, LockEntry
 from grace.project.campaign import Campaign
@@ -16,6 +17,8 @@ from grace.project.outcome import HotFunction
 from grace.project.profiler import take_profile
 from grace.project.serving import bare_entry
 from grace.project.standings import Standings
+from grace.routes.route import Route
+from grace.toolchain.probe import profile_options
 
 _FUNCTIONS_REPORTED = 10
 _LEAST_REPORTED = 0.005
@@ -24,11 +27,15 @@ log = logging.getLogger(__name__)
 
 
 class ProfileSurvey(NamedTuple):
-    """`profile` is the one that this run took, and the `entries` build with that alone."""
+    """`profile` is the one that this run took, and the `entries` build with that alone.
+
+    `with_options` are the same, with the options under which a profile gains most.
+    """
 
     profile: bytes | None
     coverages: dict[Key, Coverage]
     entries: dict[Key, LockEntry]
+    with_options: dict[Key, LockEntry]
 
     @property
     def hot_functions(self) -> list[HotFunction]:
@@ -46,7 +53,7 @@ def survey(campaign: Campaign, standings: Standings) -> ProfileSurvey:
     """Take a profile, unless the build brings its own. The tree must then be built again."""
     build = campaign.build
     keys = [unit.key for unit in (*build.compiles, *build.lto_compiles)]
-    routes = {key: standings.route(key, "") for key in keys}
+    routes = {key: standings.route(key) for key in keys}
 
     def brings_one(key: Key) -> bool:
         return bool(routes[key].intent(Executor(routes[key])).profile)
@@ -78,4 +85,13 @@ def survey(campaign: Campaign, standings: Standings) -> ProfileSurvey:
             entries[key] = msgspec.structs.replace(
                 entry, profile=digest, unprofiled=covered.unknown
             )
-    return ProfileSurvey(profile, coverages, entries)
+    with_options = {
+        key: msgspec.structs.replace(entry, profile_options=_options_for(routes[key]))
+        for key, entry in entries.items()
+    }
+    return ProfileSurvey(profile, coverages, entries, with_options)
+
+
+def _options_for(route: Route) -> Genes:
+    mandate = route.intent(Executor(route)).mandate
+    return tuple(filter(mandate.permits, profile_options(route.toolchain)))

@@ -162,7 +162,7 @@ class CompileRoute(Route):
         return self._back_end((), module, output, ".o")
 
     def generate(self, recipe: Recipe, bitcode: str, output: str, form: str = ".o") -> Command:
-        options = [word for option in recipe.codegen_options for word in ("-mllvm", option)]
+        options = arguments.for_llvm(recipe.codegen_options)
         return self._back_end([*options, *NO_PASSES], bitcode, output, form)
 
     def _back_end(self, more: Sequence[str], bitcode: str, output: str, form: str) -> Command:

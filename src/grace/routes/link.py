@@ -173,7 +173,7 @@ class LinkRoute(LtoLink):
         from grace.routes.room import remapping
 
         flags = [remapping(name, os.devnull) for name in self._replaced]
-        flags += [word for option in recipe.codegen_options for word in ("-mllvm", option)]
+        flags += arguments.for_llvm(recipe.codegen_options)
         words = [w for o in arguments.options(self.step.flags) if not is_source(o) for w in o]
         # It goes first, so that no archive is asked for what it defines.
         first = [self.compiler, *to_linker(bitcode), *words, "-Qunused-arguments"]

@@ -6,8 +6,10 @@ So those passes annotate the module, and a recipe starts from what they leave.
 
 import functools
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from grace.core import arguments
 from grace.core.commands import Command, execute
 from grace.core.errors import CommandFailed
 from grace.core.mandate import Mandate
@@ -48,10 +50,10 @@ def writing_flags(folder: str, *, is_mapped: bool = False) -> tuple[list[str], l
     return [generate, *_PORTABLE_NAMES, *mapping], [generate]
 
 
-def reading_flags(path: str) -> tuple[str, ...]:
+def reading_flags(path: str, options: Sequence[str] = ()) -> tuple[str, ...]:
     """An edit draws no warning, which -Werror would make the build's failure."""
     quiet = ("-mllvm", "-no-pgo-warn-mismatch", "-Wno-backend-plugin")
-    return f"-fprofile-use={path}", *_PORTABLE_NAMES, *quiet
+    return f"-fprofile-use={path}", *_PORTABLE_NAMES, *quiet, *arguments.for_llvm(options)
 
 
 def annotating(

@@ -21,6 +21,7 @@ _STAGES = {
     "append.AppendGreedily": ("append",),
     "genetic.BreedWidely": ("ga",),
     "leaders.BreedLeaders": ("ga", "append"),
+    "raced_options.RaceOptions": ("options",),
     "hot.RaceHotFunctions": ("functions", "inlining"),
     "inlining.DecideInlining": ("inlining",),
     "options.ChooseOptions": ("options",),

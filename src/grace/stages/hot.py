@@ -30,7 +30,7 @@ class RaceHotFunctions(Stage):
         ledger, hot, chosen = self.ledger, self.strategy.hot_spots, self.strategy.refinements
         assert hot
         if "inlining" in chosen:
-            base = self._leader()
+            base = self.leader()
             ledger.measure(
                 base.with_inlining({**base.inlining, callee: is_inlined})
                 for callee, is_inlined in hot.callees.items()
@@ -48,7 +48,7 @@ class RaceHotFunctions(Stage):
                 return
 
     def _race_tails(self, name: str, moves: list[Genes]) -> None:
-        base = self._leader()
+        base = self.leader()
         tails = {function: tuple(tail.split()) for function, tail in base.functions.items()}
         self.ledger.measure(
             base.with_tails({**tails, name: catalogue.normal((*tails.get(name, ()), *move))})
@@ -65,9 +65,6 @@ class RaceHotFunctions(Stage):
         moves += [(name,) for name in fit if not known[name].is_option]
         self.rng.shuffle(moves)
         return iter(catalogue.restrict(((*m, *_CLEAN_UP) for m in [_AGAIN, *moves]), fit))
-
-    def _leader(self) -> Recipe:
-        return self.ledger.best() if self.ledger.costs else Recipe(self.strategy.standard)
 
     def _lead(self) -> float:
         return min(self.ledger.costs.values(), default=float("inf"))

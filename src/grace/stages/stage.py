@@ -38,6 +38,10 @@ class Stage(abc.ABC):
     def run(self, winner: Recipe | None) -> None:
         """Measure recipes until the ledger is `stopped`, or nothing is left to try."""
 
+    def leader(self) -> Recipe:
+        """The best so far. A race has none until something beats the baseline."""
+        return self.ledger.best() if self.ledger.costs else Recipe(self.strategy.standard)
+
     @property
     def promised(self) -> int:
         """The bytes that `conclude` is expected to save."""

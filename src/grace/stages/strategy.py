@@ -23,10 +23,12 @@ class HotSpots(NamedTuple):
     """The `functions` that do most of the work after the standard sequence, hottest first.
 
     `callees` has the most called, each with the choice on inlining that the sequence did not make.
+    `core` has the functions that do nearly all the work, if they are a small part of a large unit.
     """
 
     functions: Sequence[str]
     callees: Mapping[str, bool]
+    core: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +126,11 @@ class Strategy:
         """The search that a build would wait for."""
         refinements = self.refinements & {"tables", "functions"}
         return replace(self, coreset=self.coreset[:top], refinements=refinements, thorough=False)
+
+    def confined_to_hot_functions(self) -> "Strategy":
+        """The search that runs the standard sequence once, and no other."""
+        refinements = self.refinements & {"options", "functions"}
+        return replace(self, coreset=[self.standard], refinements=refinements)
 
     def postponing(self, refinements: frozenset[str]) -> "Strategy":
         own = self.refinements

@@ -23,6 +23,12 @@ def usable_genes(
     return _accepted(toolchain, listed) if toolchain.is_unknown else listed
 
 
+def profile_options(toolchain: Toolchain) -> Genes:
+    """Those that clang gets wherever GRACE gives it a profile."""
+    usable = usable_genes(toolchain, "speed", "stable", profiled=True)
+    return tuple(name for name in usable if catalogue.genes()[name].comes_with_profile)
+
+
 @functools.cache
 def refining_genes(toolchain: Toolchain, tier: Tier, triple: str) -> Genes:
     listed = catalogue.refining(toolchain.major, tier, triple)
