@@ -24,7 +24,7 @@ def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
         assert coreset.training.corpus.modules >= {
             "instcount": 500,
             "cycles": 200,
-            "speed": 25,
+            "speed": 100,
         }.get(name, 250)
         assert not set(coreset.training.corpus.packages) & set(coreset.training.corpus.held_out)
         # LLVM 10 writes no object, and its coreset serves the paper's protocol too.
