@@ -1,6 +1,7 @@
-"""Real speed of the kernels under `runtime` and under `cycles`, against clang -O3.
+"""Real speed of the kernels under `runtime` or `cycles`, against clang -O3.
 
-    python benchmarks/kernel_speed.py [--budget 60] [--only gemm,lu]
+    python benchmarks/kernel_speed.py [--budget 60] [--profile] [--only gemm,lu]
+    python benchmarks/kernel_speed.py --objective cycles
     python benchmarks/kernel_speed.py --packages timed [--only mujs/match]
     python benchmarks/kernel_speed.py --false-claims 100
 
@@ -86,25 +87,21 @@ def retime(kernel: Kernel, baseline: Path, tuned: Path):
 
 
 def compare(toolchain, kernels: list[Kernel], scratch: Path, options: argparse.Namespace) -> None:
-    print_header(
-        "Kernel", "`runtime` pick", "99% interval", "Candidates", "`cycles` pick", "Cycles saved"
-    )
-    rows, baseline = [], scratch / "baseline.o"
+    print_header("Kernel", "Speed", "99% interval", "Candidates", "Has a profile", "Cost saved, %")
+    speeds, baseline = [], scratch / "baseline.o"
     for kernel in kernels:
         name, source, link = kernel
         measure([toolchain.tool("clang"), "-O3", "-c", source, "-o", baseline])
-        common = {"llvm": options.llvm, "no_cache": True}
-        timed = {"link": link, "run": f"{{exe}} {name}", "budget": options.budget}
-        [fast] = grace.tune(source, scratch / "fast.o", objective="runtime", **timed, **common)
-        [short] = grace.tune(source, scratch / "short.o", objective="cycles", **common)
-        predicted = retime(kernel, baseline, Path(short.output))
-        speed = None if fast.fell_back else retime(kernel, baseline, Path(fast.output))
-        rows.append((speed.ratio if speed else 1.0, predicted.ratio, 100 * short.gain))
+        settings = {"objective": options.objective, "llvm": options.llvm, "no_cache": True}
+        if options.objective == "runtime":
+            settings |= {"link": link, "run": f"{{exe}} {name}", "budget": options.budget}
+        [pick] = grace.tune(source, scratch / "tuned.o", profile=options.profile, **settings)
+        speed = None if pick.fell_back else retime(kernel, baseline, Path(pick.output))
+        speeds.append(speed.ratio if speed else 1.0)
         interval = f"{speed.low:.2f} to {speed.high:.2f}" if speed else "baseline kept"
-        print_row(name, rows[-1][0], interval, fast.evaluations, *rows[-1][1:])
-    speeds, predictions, savings = zip(*rows, strict=True)
-    mean = statistics.geometric_mean
-    print_row("Geometric mean", mean(speeds), "", "", mean(predictions), statistics.fmean(savings))
+        has_profile = "yes" if pick.profile else "no"
+        print_row(name, speeds[-1], interval, pick.evaluations, has_profile, 100 * pick.gain)
+    print_row("Geometric mean", statistics.geometric_mean(speeds))
 
 
 def false_claims(toolchain, link: str, scratch: Path, runs: int) -> None:
@@ -135,8 +132,10 @@ def false_claims(toolchain, link: str, scratch: Path, runs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", default="18")
+    parser.add_argument("--objective", choices=("runtime", "cycles"), default="runtime")
     parser.add_argument("--budget", type=float, default=60)
     parser.add_argument("--only")
+    parser.add_argument("--profile", action="store_true", help="as for grace tune")
     parser.add_argument("--packages", type=Path, metavar="CORPUS")
     parser.add_argument("--false-claims", type=int, metavar="RUNS")
     options = parser.parse_args()

@@ -8,11 +8,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from profiled_program import MAIN, WORK
 from support import run, thorough, write_coreset
 
 from grace import routes, tune_project
 from grace.building.coverage import coverage_of
+from grace.building.profiling import options_for
 from grace.core import reasons
+from grace.core.compilation import Compilation
 from grace.core.shell import Finished, run_in_turn
 from grace.core.trial import NEVER
 from grace.evaluators.clock import Clock
@@ -21,26 +24,6 @@ from grace.routes.profile import reading_flags, writing_flags
 from grace.routes.step import Step
 from grace.toolchain import discovery
 
-# clang inlines `seldom`, unless a profile says that it never runs.
-WORK = """
-int rand(void);
-static int seldom(int x) { return x + rand() * rand() + rand() * rand() - rand() * rand(); }
-static int twice(int x) { return 2 * x; }
-static __attribute__((noinline)) int often(int x) { return x & 1 ? twice(x) : rand() & 1; }
-int (*volatile step)(int) = often;
-int work(int n) {
-  unsigned sum = 0;
-  for (int i = 0; i < n; i++) sum += step(i);
-  return n < 0 ? seldom(n) + seldom(sum) : sum & 1;
-}
-int other(int x) { return x ? rand() : 1; }
-"""
-# Only a child that never writes its counts does the work.
-MAIN = """
-int work(int), fork(void), wait(int *); void _exit(int);
-volatile int turns = 9999;
-int main(void) { if (!fork()) { work(turns); _exit(0); } wait(0); return 0; }
-"""
 INTERPRETER = """
 int rand(void);
 static int seldom(int x) { return x + rand() * rand() + rand() * rand() - rand() * rand(); }
@@ -142,10 +125,9 @@ def test_a_profile_comes_with_options_unless_they_are_slower(clang, tune, are_fa
         assert b"seldom" not in Path("work.o").read_bytes()
 
 
-@pytest.mark.thorough
-def test_the_users_own_option_is_not_overruled(tune):
-    tune("make CC=\"$CC\" 'CFLAGS=-O2 -w -mllvm -pgso=true'", run=LIKES_PROFILE)
-    assert "-pgso=false" not in locked()["work.c"].get("profile_options", [])
+def test_the_users_own_option_is_not_overruled(llvm):
+    route = routes.of_file(Compilation("work.c", ("-O2", "-mllvm", "-pgso=true")), llvm)
+    assert options_for(route) == ("-disable-select-optimize=false",)
 
 
 @pytest.mark.thorough

@@ -15,7 +15,7 @@ class Tuned(msgspec.Struct, frozen=True, omit_defaults=True):
     Under a stack limit, `stack_depth_growth` has the bytes by which the deepest chain of calls from
     each entry point grew, and `stack_unknown` says of an entry why its depth cannot be told.
 
-    `profile` is the file of the locked profile that it is built with.
+    `profile` is the file of the profile that GRACE took, if it is built with one.
     """
 
     input: str

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grace import config, routes
+from grace.api.profiled import Profiled
 from grace.api.user_commands import CandidateCommands
 from grace.building.sources import exclusion_of
 from grace.core import arguments
@@ -31,7 +32,7 @@ _INPUTS_PER_LOCAL_CORE = 4
 
 
 def _tune_one(
-    tuning: Tuning, engine: Engine, item: Input, commands: CandidateCommands | None
+    tuning: Tuning, engine: Engine, item: Input, commands: CandidateCommands | None, profile: bool
 ) -> Tuned | Failed:
     if item.fault:
         return Failed(item.name, item.fault)
@@ -49,6 +50,7 @@ def _tune_one(
             tuning.terms, is_for_use=is_for_use, is_excluded=is_excluded, ir_form=ir_form
         )
         with scratch_folder() as scratch:
+            profiled = Profiled(commands, scratch) if commands and profile else None
             result = tuning.tune(
                 engine,
                 route,
@@ -58,13 +60,17 @@ def _tune_one(
                 form=form,
                 terms=terms,
                 testbed_for=commands.testbed if commands else None,
+                profiled_for=profiled.prepare if profiled else None,
             )
             winner = result.winner
             if item.output:
                 if winner and not objective.is_timed:  # what was timed is the file itself
                     winner = result.rebuilt(winner.recipe)
                 result.unit.write(winner.recipe if winner else None, item.output, form)
-            return result.record(winner, output, written=bool(item.output))
+            record = result.record(winner, output, written=bool(item.output))
+            if profiled and result.unit is profiled.unit:
+                return profiled.kept_beside(output, record)
+            return record
     except (InputError, CommandFailed, UsageError) as error:
         return Failed(item.name, str(InputError.about(item.name, error)))
     except Misbehaved as error:
@@ -97,6 +103,7 @@ def tune(
     check: str | None = None,
     link: str | None = None,
     run: str | Sequence[str] | None = None,
+    profile: bool = False,
     on_record: Callable[[Tuned | Failed], None] = lambda record: None,
     progress: Progress = silent,
     **options: Any,
@@ -109,6 +116,10 @@ def tune(
     settings = config.load(options)
     tuning = Tuning(settings)
     commands = CandidateCommands.of(settings, check, link, commands_in(run))
+    if profile and not tuning.objective.is_timed:
+        raise UsageError("--profile serves --objective runtime alone")
+    if profile and not output:
+        raise UsageError("--profile writes the profile beside the output, so it needs -o")
     items = gather(inputs, output, clang_flags, settings.max_input_mb)
     for path in [item.output for item in items if item.output][:1]:
         check_writable(path)
@@ -135,7 +146,7 @@ def tune(
         try:
             progress("tuning", 0, len(items))
             futures.extend(
-                threads.submit(_tune_one, tuning, engine, item, commands) for item in items
+                threads.submit(_tune_one, tuning, engine, item, commands, profile) for item in items
             )
             for future in futures:
                 report(future.result())

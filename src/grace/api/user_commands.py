@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,9 +45,12 @@ class CandidateCommands:
             raise UsageError("{exe} is the file that --link writes, so it needs a --link")
         return cls(settings, check, link, run, settings.command_seconds) if check or run else None
 
-    def testbed(self, unit: Unit) -> Testbed:
-        """Runs the commands on the untuned object first, to learn what they should do."""
-        untuned = _LinkedCandidate(self, unit, None)
+    def testbed(self, unit: Unit, baseline: Unit | None = None) -> Testbed:
+        """Runs the commands on the untuned object first, to learn what they should do.
+
+        That is the object of `baseline`, if the unit is the same file under other flags.
+        """
+        untuned = _LinkedCandidate(self, baseline or unit, None)
         option, done = untuned.link_and_check()
         if done.status != 0:
             raise InputError(f"{unit.name}: on the untuned object, {option} {done.describe()}")
@@ -60,7 +64,20 @@ class CandidateCommands:
         def candidate(recipe: Recipe, draft: Path | None = None) -> Prototype:
             return _LinkedCandidate(commands, unit, recipe, clock, untuned, draft)
 
-        return Testbed(clock, candidate, candidate)
+        return Testbed(clock, candidate, candidate, times_the_unit=not baseline)
+
+    def on_object(
+        self,
+        command: str | None,
+        path: Path,
+        limit_s: float | None,
+        environment: Mapping[str, str] | None = None,
+    ) -> Finished:
+        if not command:
+            return Finished(0, 0, "")
+        line = fill(command, {"{}": str(path), "{exe}": str(path.with_suffix(".exe"))})
+        with _ONE_AT_A_TIME:
+            return run_shell(line, environment, limit_s)
 
 
 class _LinkedCandidate(Prototype):
@@ -85,12 +102,8 @@ class _LinkedCandidate(Prototype):
         return f"{self._unit.name}: {self._recipe}"
 
     def _run(self, command: str | None, timeout_s: float | None) -> Finished:
-        if not command:
-            return Finished(0, 0, "")
         path = self._draft or self._unit.builder.file(self._unit.resolved(self._recipe))
-        line = fill(command, {"{}": str(path), "{exe}": str(path.with_suffix(".exe"))})
-        with _ONE_AT_A_TIME:
-            return run_shell(line, None, timeout_s)
+        return self._commands.on_object(command, path, timeout_s)
 
     def _link(self) -> Finished:
         self._linked = self._run(self._commands.link, self._commands.settings.command_seconds)

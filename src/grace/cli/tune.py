@@ -19,6 +19,7 @@ def tune(
     check: str | None = None,
     link: str | None = None,
     run: Repeated = None,
+    profile: Flag = False,
     replay: Flag = False,
     json: Flag = False,
     options: TuneOptions = TuneOptions(),
@@ -41,6 +42,9 @@ def tune(
     run
         Your workload, as a shell command with {} or {exe}. `runtime` tunes for its time.
         Repeat it for several.
+    profile
+        Under `runtime`, also try a profile of the workload. One that wins is written as
+        OUTPUT.profdata.
     replay
         Print the stock commands that rebuild each output.
     json
@@ -67,6 +71,7 @@ def tune(
                 check=check,
                 link=link,
                 run=run,
+                profile=profile,
                 on_record=show,
                 progress=progress,
                 **asdict(options),
@@ -96,6 +101,8 @@ def _report(records: list[Tuned], llvm: str | None) -> None:
     for record in records:
         if record.speedup:
             print(f"\n{record.input}: {report.speed(record.speedup)}")
+        if record.profile:
+            print(f"It is built with a profile of --run, which is in {record.profile}.")
     report.print_stack_growth(records, llvm)
     report.print_rejections(records)
     if failures := sum(record.failures for record in records):

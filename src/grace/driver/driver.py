@@ -68,6 +68,9 @@ class Driver:
         unit, ledger = self._unit, self._ledger
         self._strategy = strategy
         self._has_built = False
+        if self._is_timed:  # a timing compares only with those of its own race
+            self._confirmed.clear()
+            self._errors.clear()
         log.debug("%s: the baseline costs %d %s", unit.name, self._baseline, unit.objective.measure)
         build_s = time.monotonic() - started + _SHIPPING_OVERHEAD_S
         # A timed candidate is built already. Ctrl-C asks for the best so far, so it ends no build.

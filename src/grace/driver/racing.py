@@ -33,7 +33,7 @@ class Racing:
             clock=testbed.clock,
             build=self._build,
             prepare=self._prepare,
-            seen={_digest(unit.builder.file(None))},
+            seen={_digest(unit.builder.file(None))} if testbed.times_the_unit else set(),
             threads=threads,
             trial_seconds=trial_seconds,
         )

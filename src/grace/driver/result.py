@@ -49,6 +49,10 @@ class Result:
         return self.confirmed[0] if self.confirmed else None
 
     @property
+    def share_of_baseline(self) -> float:
+        return self.winner.cost / self.baseline if self.winner else 1
+
+    @property
     def cause(self) -> Reason | None:
         """Why there is no winner, unless nothing beat the baseline or the user's commands spoke."""
         objections = (reason for reason in self.objections.values() if reason not in self.rejected)
@@ -87,6 +91,14 @@ class Result:
             return self
         rejected = self.rejected + Counter(filter(None, [reason]))
         return replace(self, failures=self.failures + 1, rejected=rejected)
+
+    def with_trials_of(self, other: "Result") -> "Result":
+        return replace(
+            self,
+            evaluations=self.evaluations + other.evaluations,
+            failures=self.failures + other.failures,
+            rejected=self.rejected + other.rejected,
+        )
 
     def record(self, winner: Candidate | None, output: Path, *, written: bool) -> Tuned:
         unit, route = self.unit, self.unit.route

@@ -18,6 +18,7 @@ from grace.core.recipe import Recipe
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.driver.driver import Driver
+from grace.driver.heats import Entrant, search_the_better
 from grace.driver.hot_spots import hot_spots_of
 from grace.driver.ordering import sequences_for
 from grace.driver.result import Result
@@ -30,6 +31,7 @@ from grace.stages.strategy import Strategy
 
 # On a whole program, tails find what these would in less time.
 _BREEDING = frozenset(("prefix", "append", "ga"))
+_PROFILING_BUILDS = 8
 
 log = logging.getLogger(__name__)
 
@@ -127,8 +129,12 @@ class Tuning:
         form: str = ".o",
         terms: Terms | None = None,
         testbed_for: Callable[[Unit], Testbed] | None = None,
+        profiled_for: Callable[[Unit], tuple[Unit, Testbed] | None] | None = None,
     ) -> Result:
-        """From a step to its result, with the winner's speed if there is a workload."""
+        """From a step to its result, with the winner's speed if there is a workload.
+
+        The result's unit is the profiled one only where that has given the winner.
+        """
         started = time.monotonic()
         stop = Stop(float("inf") if budget_s is None else started + budget_s, (self.interrupted,))
         with engine.client():
@@ -137,7 +143,17 @@ class Tuning:
             testbed = testbed_for(unit) if testbed_for else None
             clock = testbed.clock if testbed and self.objective.is_timed else None
             deadline = (clock.leaving_time_to_compare(stop) if clock else stop).deadline
-            result = self.search(unit, deadline, testbed, form=form, started=started)
+            build_s = time.monotonic() - started
+            if profiled_for and started + _PROFILING_BUILDS * build_s > deadline:
+                log.warning("%s: tuning without a profile: --budget has no time for one", name)
+                profiled_for = None
+            if testbed and profiled_for and (profiled := profiled_for(unit)):
+                both = ((unit, testbed), profiled)
+                entrants = (Entrant(self.driver(u, t), self.strategy(u, form)) for u, t in both)
+                result = search_the_better(*entrants, stop=stop.until(deadline), build_s=build_s)
+                result.warn_of_cause()
+            else:
+                result = self.search(unit, deadline, testbed, form=form, started=started)
         if not (testbed and result.winner):
             return result
         prototype = result.prototypes[result.winner.recipe]
@@ -145,7 +161,8 @@ class Tuning:
             return replace(result, speedup=prototype.speedup())
         proof = significance.judge(prototype, stop)
         proven = result.after(proof).with_rejection(proof.objection)
-        return replace(proven, seconds=time.monotonic() - started)
+        shipped_unit = proven.unit if proven.winner else unit
+        return replace(proven, unit=shipped_unit, seconds=time.monotonic() - started)
 
 
 def _warn_about_optnone(program: Program) -> None:

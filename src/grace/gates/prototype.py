@@ -54,9 +54,11 @@ class Prototype(abc.ABC):
 class Testbed:
     """Puts one unit's candidates into the user's program.
 
-    `draft` puts in another object that stands for a recipe, and is only for timing.
+    `draft` puts in another object that stands for a recipe, and is only for timing. Unless the
+    clock `times_the_unit` as the compiler builds it, that build is a candidate like any other.
     """
 
     clock: Clock | None
     prototype: Callable[[Recipe], Prototype]
     draft: Callable[[Recipe, Path], Prototype]
+    times_the_unit: bool = True

@@ -141,6 +141,9 @@ class Build:
         if built.is_file() and code_digest(built.read_bytes()) == code:
             shutil.copy(built, self._session.offered(key, entry))
 
+    def withdraw(self, key: Key, entry: LockEntry | None) -> None:
+        self._session.offered(key, entry).unlink(missing_ok=True)
+
     def withdraw_offers(self) -> None:
         self._session.withdraw_offers()
 

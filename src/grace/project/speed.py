@@ -68,7 +68,7 @@ class _SpeedCampaign:
             standings.kept = {}
         # An offer brings no side files. A tuned unit gets its own when it is built from the lock.
         for key in campaign.build.units:
-            campaign.build.site.session.offered(key, None).unlink(missing_ok=True)
+            campaign.build.withdraw(key, None)
         self._install()
         campaign.build.withdraw_offers()
         entries, records = SpeedRecords(campaign, standings, self._results, proof).all(
@@ -225,7 +225,7 @@ class _SpeedCampaign:
         build, kept = self._campaign.build, self._standings.kept
         searched = {key: entry for key, entry in kept.items() if entry.recipe}
         for key, entry in searched.items():
-            build.site.session.offered(key, entry).unlink(missing_ok=True)
+            build.withdraw(key, entry)
         if not kept:
             return None
         try:

@@ -1,5 +1,6 @@
 """What a profile says of a build: the work that each unit does, and which may be built with it."""
 
+import functools
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -8,17 +9,16 @@ import msgspec
 
 from grace.building.builder import Executor
 from grace.building.coverage import Coverage, coverage_of
+from grace.building.profiling import Subject, options_for, take_profile
 from grace.core import reasons
-from grace.core.catalogue import Genes
 from grace.core.errors import CommandFailed
+from grace.core.shell import Finished
 from grace.lock import Key, LockEntry
 from grace.project.campaign import Campaign
 from grace.project.outcome import HotFunction
-from grace.project.profiler import take_profile
 from grace.project.serving import bare_entry
 from grace.project.standings import Standings
-from grace.routes.route import Route
-from grace.toolchain.probe import profile_options
+from grace.toolchain.model import Toolchain
 
 _FUNCTIONS_REPORTED = 10
 _LEAST_REPORTED = 0.005
@@ -69,7 +69,7 @@ def survey(campaign: Campaign, standings: Standings) -> ProfileSurvey:
         own = [key for key, has in zip(keys, threads.map(brings_one, keys), strict=True) if has]
         profile = None
         if keys and not own:
-            profile = take_profile(build, routes[keys[0]].toolchain, campaign.scratch)
+            profile = _profile_of(campaign, routes[keys[0]].toolchain)
         digest = standings.add_profile(profile) if profile else ""
         keys = keys if profile else own
         found = zip(keys, threads.map(coverage, keys), strict=True)
@@ -86,12 +86,25 @@ def survey(campaign: Campaign, standings: Standings) -> ProfileSurvey:
                 entry, profile=digest, unprofiled=covered.unknown
             )
     with_options = {
-        key: msgspec.structs.replace(entry, profile_options=_options_for(routes[key]))
+        key: msgspec.structs.replace(entry, profile_options=options_for(routes[key]))
         for key, entry in entries.items()
     }
     return ProfileSurvey(profile, coverages, entries, with_options)
 
 
-def _options_for(route: Route) -> Genes:
-    mandate = route.intent(Executor(route)).mandate
-    return tuple(filter(mandate.permits, profile_options(route.toolchain)))
+def _profile_of(campaign: Campaign, toolchain: Toolchain) -> bytes | None:
+    """The build's outputs are gone afterwards."""
+    site = campaign.build.site
+
+    def build(for_compiles: list[str], for_links: list[str]) -> Finished:
+        site.discard_outputs()
+        with site.session.adding(for_compiles, for_links):
+            return site.build()
+
+    run = functools.partial(site.workload, site.commands.limit_s)
+    subject = Subject("a program that the build links through $CC", build, run)
+    with site.session.passing_through():
+        try:
+            return take_profile(subject, toolchain, campaign.scratch)
+        finally:
+            site.discard_outputs()

@@ -1,4 +1,4 @@
-"""Races each of the code generator's options on top of the leader, where there is a profile."""
+"""Races each of the code generator's options on top of the leader."""
 
 from grace.core import catalogue
 from grace.core.recipe import Recipe
@@ -11,7 +11,7 @@ class RaceOptions(Stage):
     claim = 0.15
 
     def suits(self) -> bool:
-        return bool(self.strategy.hot_spots)
+        return self.strategy.objective.is_timed
 
     def run(self, winner: Recipe | None) -> None:
         ledger, untried = self.ledger, list(self.strategy.codegen_options)

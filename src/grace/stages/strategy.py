@@ -127,6 +127,11 @@ class Strategy:
         refinements = self.refinements & {"tables", "functions"}
         return replace(self, coreset=self.coreset[:top], refinements=refinements, thorough=False)
 
+    def unrefined(self) -> "Strategy":
+        """The standard sequence and the coreset, and nothing else."""
+        coreset = list(dict.fromkeys([self.standard, *self.coreset]))
+        return replace(self, coreset=coreset, refinements=frozenset(), hot_spots=None)
+
     def confined_to_hot_functions(self) -> "Strategy":
         """The search that runs the standard sequence once, and no other."""
         refinements = self.refinements & {"options", "functions"}
