@@ -54,6 +54,7 @@ def test_a_draft_is_the_same_program_with_only_its_hot_functions_changed(unit):
     drafts, clang = Drafts(unit, ["hot", "shared", "inlined_away"]), unit.route.compiler
     tail = ("-unroll-count=4", "loop-unroll<O3;partial;runtime>")
     recipe = Recipe(O3).with_tails({"hot": tail, "cold": tail})
+    assert drafts.prepare(recipe)
     draft, whole, plain = drafts.file(recipe), unit.builder.file(recipe), unit.builder.file(None)
     printed = []
     for built in (plain, draft):
@@ -65,4 +66,4 @@ def test_a_draft_is_the_same_program_with_only_its_hot_functions_changed(unit):
     ]
     assert calls[0] < calls[1] == calls[2]
     assert code_of("cold", draft) == code_of("cold", drafts.cut(recipe.stem))
-    assert drafts.file(Recipe(("default<O2>", "-disable-lsr=true"))) is None
+    assert not drafts.prepare(Recipe(("default<O2>", "-disable-lsr=true")))

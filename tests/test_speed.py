@@ -98,6 +98,18 @@ def test_a_candidate_that_behaves_otherwise_is_rejected(
     assert record["fell_back"] == is_plain == bool(reason)
 
 
+def test_a_build_that_blows_up_is_cut_off(grace, marked):
+    loops = " ".join(f"for (int i{n} = 0; i{n} < 8; i{n}++)" for n in range(4))
+    nests = (f"void nest{n}(void) {{ {loops} tick(i0 + {n}); }}" for n in range(150))
+    Path("work.c").write_text("\n".join([MARKED, "void tick(int);", *nests]))
+    blowing_up = ["-unroll-count=8", *["default<O3>"] * 12]
+    write_coreset(Path("c.json"), ["mem2reg"], blowing_up)
+    workload = ("--run", f"{IS_MARKED} {{}} || sleep 0.03", "--jobs", "1")
+    done = grace("tune", "work.c", *marked, *workload, "--json", "--verbose")
+    assert not done.records[0]["fell_back"] and done.records[0]["failures"] == 1
+    assert int(re.search(r"took longer than (\d+) s", done.stderr)[1]) < 30
+
+
 def test_a_check_sees_the_file_that_its_own_link_wrote(grace, marked):
     words = ("--link", "cp {} fixed", "--check", "cmp {} fixed", "--json")
     write_coreset(Path("c.json"), ["mem2reg"], ["mem2reg", "inline"])

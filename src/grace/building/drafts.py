@@ -43,15 +43,19 @@ class Drafts:
                     self._cuts[stem] = None
         return cut.unchanged if (cut := self._cuts[stem]) else None
 
-    def file(self, recipe: Recipe, stop: Stop = NEVER) -> Path | None:
-        """None where it has to be built whole.
+    def prepare(self, recipe: Recipe) -> bool:
+        """False where it has to be built whole.
 
         Cutting takes as long as that, so it waits for a recipe with tails, which come by the dozen.
         """
         if recipe.functions:
             self.cut(recipe.stem)
-        if not (cut := self._cuts.get(recipe.stem)):
-            return None
+        return bool(self._cuts.get(recipe.stem))
+
+    def file(self, recipe: Recipe, stop: Stop = NEVER) -> Path:
+        """The recipe must be prepared."""
+        cut = self._cuts[recipe.stem]
+        assert cut
         return cut.file(Recipe(recipe.codegen_options, functions=recipe.functions), stop)
 
 

@@ -1,6 +1,10 @@
 """Enters a unit's recipes in a race: builds each, whole or as a draft, and links it."""
 
+import contextlib
 import logging
+import statistics
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from grace import gates
@@ -17,7 +21,28 @@ from grace.stages.ledger import RacingLedger
 from grace.stages.strategy import Strategy
 from grace.toolchain.objects import code_digest, relocation_digest
 
+_LEAST_PATIENCE_S, _USUAL_BUILDS = 2, 5
+
 log = logging.getLogger(__name__)
+
+
+class _Patience:
+    """Cuts off a build that takes far longer than most have.
+
+    Forced unrolling can blow up a nest of loops, and one such build would use up the budget.
+    """
+
+    def __init__(self) -> None:
+        self._seconds: list[float] = []
+
+    @contextlib.contextmanager
+    def within(self, stop: Stop) -> Iterator[Stop]:
+        start = time.monotonic()
+        if self._seconds:
+            usual_s = statistics.median_high(self._seconds)
+            stop = stop.until(start + max(_LEAST_PATIENCE_S, _USUAL_BUILDS * usual_s))
+        yield stop
+        self._seconds.append(time.monotonic() - start)
 
 
 class Racing:
@@ -29,6 +54,7 @@ class Racing:
         self._testbed = testbed
         self._drafts: Drafts | None = None
         self._drafted: dict[Recipe, Path] = {}
+        self._for_drafts, self._for_wholes = _Patience(), _Patience()
         evaluator = TimedEvaluator(
             clock=testbed.clock,
             build=self._build,
@@ -54,10 +80,12 @@ class Racing:
         return True
 
     def _build(self, recipe: Recipe, stop: Stop) -> str:
-        if self._drafts and (draft := self._drafts.file(recipe, stop)):
-            self._drafted[recipe] = draft
+        if self._drafts and self._drafts.prepare(recipe):
+            with self._for_drafts.within(stop) as limit:
+                draft = self._drafted[recipe] = self._drafts.file(recipe, limit)
             return _digest(draft)
-        built = self._unit.builder.file(recipe, ".o", stop)
+        with self._for_wholes.within(stop) as limit:
+            built = self._unit.builder.file(recipe, ".o", limit)
         if reason := gates.judge_unit(self._unit, recipe, stop):
             raise CommandFailed(reason.label)
         return _digest(built)
