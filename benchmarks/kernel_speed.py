@@ -15,7 +15,6 @@ import argparse
 import shlex
 import statistics
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +27,7 @@ from grace.building.unit import Terms, Unit
 from grace.core.catalogue import O3
 from grace.core.compilation import Compilation
 from grace.core.shell import run_shell
-from grace.core.trial import NEVER, Stop
+from grace.core.trial import NEVER
 from grace.corpus.index import read_index
 from grace.corpus.manifest import read_manifest
 from grace.engine.opening import open_engine
@@ -83,7 +82,7 @@ def retime(kernel: Kernel, baseline: Path, tuned: Path):
         return lambda limit: run_shell(f"{path}.exe {kernel.name}", None, limit)
 
     clock = Clock(workload(baseline), output_varies=False)
-    return clock.compare(workload(tuned), Stop(time.monotonic() + 1.2))
+    return clock.compare(workload(tuned))
 
 
 def compare(toolchain, kernels: list[Kernel], scratch: Path, options: argparse.Namespace) -> None:
@@ -96,6 +95,8 @@ def compare(toolchain, kernels: list[Kernel], scratch: Path, options: argparse.N
         if options.objective == "runtime":
             settings |= {"link": link, "run": f"{{exe}} {name}", "budget": options.budget}
         [pick] = grace.tune(source, scratch / "tuned.o", profile=options.profile, **settings)
+        if isinstance(pick, grace.Failed):
+            raise SystemExit(pick.error)
         speed = None if pick.fell_back else retime(kernel, baseline, Path(pick.output))
         speeds.append(speed.ratio if speed else 1.0)
         interval = f"{speed.low:.2f} to {speed.high:.2f}" if speed else "baseline kept"

@@ -7,4 +7,5 @@ int __real_main(void);
 int __wrap_main(void) {
     printf("%d\n", __real_main());
     for (int turn = 0; turn < 40; turn++) __real_main();
+    return 0;
 }
