@@ -12,7 +12,7 @@ from profiled_program import MAIN, WORK
 from support import run, thorough, write_coreset
 
 from grace import routes, tune_project
-from grace.building.coverage import coverage_of
+from grace.building.coverage import coverage_in, coverage_of
 from grace.building.profiling import options_for
 from grace.core import reasons
 from grace.core.compilation import Compilation
@@ -34,6 +34,20 @@ int work(int n) {
 even: if (!--n) return last; idle(rand()) > 9 && rand(); goto *steps[rand() & 1];
 odd: if (!--n) return last; goto *steps[n & 1];
 }
+"""
+# As clang annotates a loop that ran 50 times, until `next` called `exit`.
+MAIN_LOOP = """
+declare i1 @next()
+define void @parse() !prof !0 {
+  br label %again
+again:
+  %more = call i1 @next()
+  br i1 %more, label %again, label %end, !prof !1
+end:
+  ret void
+}
+!0 = !{!"function_entry_count", i64 1}
+!1 = !{!"branch_weights", i32 50, i32 0}
 """
 MAKEFILE = """app: work.o main.o idle.o
 \t$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@
@@ -197,6 +211,12 @@ def test_opt_reads_a_profile_as_clang_does(release):
     assert (coverage.functions, coverage.unknown) == (4, 0)
     assert coverage.calls == {"work": 1, "often": 1000, "seldom": 0, "other": 0}
     assert coverage.work["often"] > 3000
+
+
+def test_a_loop_that_exit_ends_does_not_seem_endless(llvm):
+    Path("loop.ll").write_text(MAIN_LOOP)
+    coverage = coverage_in("loop.ll", llvm)
+    assert (coverage.calls, coverage.work) == ({"parse": 1}, {"parse": 1 + 2 * 50})
 
 
 @pytest.mark.thorough

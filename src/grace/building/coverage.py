@@ -14,6 +14,7 @@ from grace.toolchain.model import Toolchain
 _FREQUENCIES = re.compile(r"^block-frequency-info: (.*)\n((?: - .*\n)*)", re.MULTILINE)
 _COUNT = re.compile(r", count = (\d+)")
 _NEVER_COUNTED = frozenset({"naked", "noprofile", "skipprofile", "optnone"})
+_GROSS_ERROR = 10
 
 
 class Coverage(NamedTuple):
@@ -44,6 +45,8 @@ def coverage_in(module: str, toolchain: Toolchain) -> Coverage:
     blocks = _FREQUENCIES.findall(printed.stderr.decode(errors="replace"))
     counts = {name: [*map(int, _COUNT.findall(lines))] for name, lines in blocks}
     counts = {name: found for name, found in counts.items() if found and name in lengths}
+    busiest = text.busiest_branches()
+    counts = {name: _within_reason(found, busiest[name]) for name, found in counts.items()}
     countable = {name for name, f in functions.items() if not f.attributes & _NEVER_COUNTED}
     return Coverage(
         {n: sum(a * b for a, b in zip(counts[n], lengths[n], strict=False)) for n in counts},
@@ -53,6 +56,17 @@ def coverage_in(module: str, toolchain: Toolchain) -> Coverage:
         text.places_code,
         {name: sum(blocks) for name, blocks in lengths.items()},
     )
+
+
+def _within_reason(counts: list[int], busiest_branch: int) -> list[int]:
+    """LLVM derives a block's count from the odds, so a loop that `exit` ends seems endless.
+
+    It mends that by lowering the function's own count, which cannot go below one.
+    """
+    (entry, *rest), most = counts, max(counts)
+    if entry > 1 or not busiest_branch or most <= _GROSS_ERROR * busiest_branch:
+        return counts
+    return [entry, *(count * busiest_branch // most for count in rest)]
 
 
 def coverage_of(route: Route) -> Coverage:

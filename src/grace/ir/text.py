@@ -23,6 +23,8 @@ _TOKEN = re.compile(r'[#!]\d+|@"[^"]*"|@[-\w$.]+|%(?:"[^"]*"|(?:struct|class|uni
 _MEANING = re.compile(rf"^(?:attributes )?({_TOKEN.pattern}) = (.*)", re.MULTILINE)
 _HEADER = re.compile(rf"^(?:define|declare) (?:weak )?([^@\n]*{_NAME}.*?)(?: \{{)?$", re.MULTILINE)
 _NUMBERED = re.compile(r"[#!]\d+")
+# A weight is unsigned, but printed as if it were signed.
+_BRANCH_WEIGHTS = re.compile(r'^(!\d+) = !\{!"branch_weights", i32 ([-\d, i]+)\}', re.MULTILINE)
 _METADATA_DEPTH = 3
 # Where clang itself puts the code that constructs globals.
 _STARTUP = re.compile(r"\.text\.startup|__TEXT,__StaticInit.*")
@@ -75,6 +77,19 @@ class Text:
         """The instructions in each block of each function, in their order."""
         return {
             _plain(name): [_count(block, False) for block in body.split("\n\n")]
+            for _, name, _, body in _DEFINITION.findall(self.text)
+        }
+
+    def busiest_branches(self) -> dict[str, int]:
+        """For each function, the largest sum of one branch's weights."""
+        nodes = _BRANCH_WEIGHTS.findall(self.text)
+        sums = {
+            node: sum(int(w) % 2**32 for w in weights.split(", i32 ")) for node, weights in nodes
+        }
+        return {
+            _plain(name): max(
+                (sums.get(n, 0) for n in re.findall(r"!prof (!\d+)", body)), default=0
+            )
             for _, name, _, body in _DEFINITION.findall(self.text)
         }
 
