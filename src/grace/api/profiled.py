@@ -11,7 +11,7 @@ import msgspec
 from grace.api.user_commands import CandidateCommands
 from grace.building.builder import Executor
 from grace.building.coverage import coverage_of
-from grace.building.profiling import Subject, options_for, take_profile
+from grace.building.profiling import Instrumentable, options_for, take_profile
 from grace.building.unit import Unit
 from grace.core import catalogue, reasons
 from grace.core.errors import CommandFailed, InputError
@@ -38,7 +38,8 @@ class Profiled:
         if plain.intent.profile or plain.obstacle:
             return None
         self._folder.mkdir()
-        if not (profile := take_profile(self._subject(plain), plain.route.toolchain, self._folder)):
+        program = self._instrumentable(plain)
+        if not (profile := take_profile(program, plain.route.toolchain, self._folder)):
             return None
         self._file.write_bytes(profile)
         try:
@@ -48,7 +49,7 @@ class Profiled:
             return None
         return self.unit, self._commands.testbed(self.unit, plain)
 
-    def _subject(self, plain: Unit) -> Subject:
+    def _instrumentable(self, plain: Unit) -> Instrumentable:
         commands, route = self._commands, plain.route
         bare, whole = self._folder / "instrumented.o", self._folder / "counting.o"
         limit_s = commands.settings.command_seconds
@@ -71,7 +72,7 @@ class Profiled:
                 commands.run, lambda one: commands.on_object(one, whole, limit_s, environment)
             )
 
-        return Subject("a program that holds the candidate", build, run)
+        return Instrumentable("a program that holds the candidate", build, run)
 
     def _load(self, plain: Unit) -> Unit:
         # The code generator's options are raced.

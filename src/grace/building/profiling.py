@@ -26,7 +26,7 @@ _TOLERATED_LOSS = 0.01
 log = logging.getLogger(__name__)
 
 
-class Subject(NamedTuple):
+class Instrumentable(NamedTuple):
     """The program to profile, which the user knows by that `description`.
 
     `build` takes more flags for its compiles and for its links, and `run` more variables.
@@ -37,12 +37,12 @@ class Subject(NamedTuple):
     run: Callable[[Mapping[str, str]], Finished]
 
 
-def take_profile(subject: Subject, toolchain: Toolchain, folder: Path) -> bytes | None:
+def take_profile(program: Instrumentable, toolchain: Toolchain, folder: Path) -> bytes | None:
     """None, with a warning, where that is impossible."""
     try:
         if toolchain.prefix.resolve() in map(Path.resolve, managed.installed_prefixes()):
             managed.install(toolchain.major)  # an earlier release installed no profile runtime
-        return _merged(subject, toolchain.tool("llvm-profdata"), folder).read_bytes()
+        return _merged(program, toolchain.tool("llvm-profdata"), folder).read_bytes()
     except (CommandFailed, ToolchainError) as error:
         log.warning("tuning without a profile: %s", error)
         return None
@@ -54,9 +54,9 @@ def options_for(route: Route) -> Genes:
     return tuple(filter(mandate.permits, profile_options(route.toolchain)))
 
 
-def _count(subject: Subject, raw: Path, *, is_mapped: bool) -> None:
+def _count(program: Instrumentable, raw: Path, *, is_mapped: bool) -> None:
     """Build instrumented, and have the workload write its counts into the folder `raw`."""
-    built = subject.build(*writing_flags(str(raw), is_mapped=is_mapped))
+    built = program.build(*writing_flags(str(raw), is_mapped=is_mapped))
     if built.status != 0:
         lacks_runtime = "clang_rt.profile" in built.last_output
         cause = "clang has no profile runtime for this target (Debian: libclang-rt-N-dev)"
@@ -64,24 +64,24 @@ def _count(subject: Subject, raw: Path, *, is_mapped: bool) -> None:
         raise CommandFailed(f"the instrumented build fails: {cause}")
     shutil.rmtree(raw, ignore_errors=True)  # of the programs that the build itself ran
     file = raw / ("%m%c.profraw" if is_mapped else "%m.profraw")
-    done = subject.run({_FILE_VARIABLE: str(file)})
+    done = program.run({_FILE_VARIABLE: str(file)})
     if done.status not in OWN_STATUSES:
         raise CommandFailed(f"on the instrumented build, --run {done.describe()}")
 
 
-def _merged(subject: Subject, merger: str, folder: Path) -> Path:
+def _merged(program: Instrumentable, merger: str, folder: Path) -> Path:
     """The workload is counted twice, since neither way sees everything.
 
     Counts that are written at exit miss a process that forks and calls `_exit`, or is killed.
     Those that are mapped to a file miss the targets of indirect calls.
     """
     ways = (folder / "at-exit", folder / "mapped")
-    _count(subject, ways[0], is_mapped=False)
-    _count(subject, ways[1], is_mapped=True)
+    _count(program, ways[0], is_mapped=False)
+    _count(program, ways[1], is_mapped=True)
     at_exit, mapped = counts = [_counts(merger, raw) for raw in ways]
     if not at_exit and not mapped:
         raise CommandFailed(
-            f"--run wrote no counts; it must start {subject.description}, on this machine"
+            f"--run wrote no counts; it must start {program.description}, on this machine"
         )
     is_whole = (mapped - at_exit).total() <= _TOLERATED_LOSS * mapped.total()
     sources = [raw for raw, found in zip(ways, counts, strict=True) if found]

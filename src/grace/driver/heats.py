@@ -14,25 +14,25 @@ _HEAT_SHARE = 0.2
 _PLAIN_LEAD = 1.03
 
 
-class Entrant(NamedTuple):
+class Runner(NamedTuple):
     """The driver times its candidates against the plain unit's baseline."""
 
     driver: Driver
     strategy: Strategy
 
 
-def search_the_better(plain: Entrant, profiled: Entrant, *, stop: Stop, build_s: float) -> Result:
+def search_the_better(plain: Runner, profiled: Runner, *, stop: Stop, build_s: float) -> Result:
     """A result with no winner is the plain unit's."""
     heat_s = _HEAT_SHARE * (stop.deadline - time.monotonic())
 
-    def heat(entrant: Entrant) -> Result:
+    def heat(runner: Runner) -> Result:
         now = time.monotonic()
-        return entrant.driver.run(
-            entrant.strategy.unrefined(), stop.until(now + heat_s), now - build_s
+        return runner.driver.run(
+            runner.strategy.unrefined(), stop.until(now + heat_s), now - build_s
         )
 
-    def final(entrant: Entrant) -> Result:
-        return entrant.driver.run(entrant.strategy, stop, time.monotonic() - build_s)
+    def final(runner: Runner) -> Result:
+        return runner.driver.run(runner.strategy, stop, time.monotonic() - build_s)
 
     guided, unguided = heat(profiled), heat(plain)
     if not guided.winner or _PLAIN_LEAD * unguided.share_of_baseline < guided.share_of_baseline:

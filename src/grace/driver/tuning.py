@@ -18,7 +18,7 @@ from grace.core.recipe import Recipe
 from grace.core.trial import Program, Stop
 from grace.coreset import shipped
 from grace.driver.driver import Driver
-from grace.driver.heats import Entrant, search_the_better
+from grace.driver.heats import Runner, search_the_better
 from grace.driver.hot_spots import hot_spots_of
 from grace.driver.ordering import sequences_for
 from grace.driver.result import Result
@@ -149,8 +149,8 @@ class Tuning:
                 profiled_for = None
             if testbed and profiled_for and (profiled := profiled_for(unit)):
                 both = ((unit, testbed), profiled)
-                entrants = (Entrant(self.driver(u, t), self.strategy(u, form)) for u, t in both)
-                result = search_the_better(*entrants, stop=stop.until(deadline), build_s=build_s)
+                runners = (Runner(self.driver(u, t), self.strategy(u, form)) for u, t in both)
+                result = search_the_better(*runners, stop=stop.until(deadline), build_s=build_s)
                 result.warn_of_cause()
             else:
                 result = self.search(unit, deadline, testbed, form=form, started=started)

@@ -9,7 +9,7 @@ import msgspec
 
 from grace.building.builder import Executor
 from grace.building.coverage import Coverage, coverage_of
-from grace.building.profiling import Subject, options_for, take_profile
+from grace.building.profiling import Instrumentable, options_for, take_profile
 from grace.core import reasons
 from grace.core.errors import CommandFailed
 from grace.core.shell import Finished
@@ -102,9 +102,9 @@ def _profile_of(campaign: Campaign, toolchain: Toolchain) -> bytes | None:
             return site.build()
 
     run = functools.partial(site.workload, site.commands.limit_s)
-    subject = Subject("a program that the build links through $CC", build, run)
+    program = Instrumentable("a program that the build links through $CC", build, run)
     with site.session.passing_through():
         try:
-            return take_profile(subject, toolchain, campaign.scratch)
+            return take_profile(program, toolchain, campaign.scratch)
         finally:
             site.discard_outputs()
