@@ -38,12 +38,12 @@ class RaceHotFunctions(Stage):
         moves = {name: self._moves() for name in hot.functions if "functions" in chosen}
         stale = 0
         for _ in itertools.count() if ledger.has_deadline else range(_ROUNDS):
-            lead = self._lead()
+            lead = self.leading_cost()
             for name, untried in moves.items():
                 if ledger.stopped:
                     return
                 self._race_tails(name, list(itertools.islice(untried, _BROOD)))
-            stale = 0 if self._lead() < _PROGRESS * lead else stale + 1
+            stale = 0 if self.leading_cost() < _PROGRESS * lead else stale + 1
             if stale == _PATIENCE:
                 return
 
@@ -65,6 +65,3 @@ class RaceHotFunctions(Stage):
         moves += [(name,) for name in fit if not known[name].is_option]
         self.rng.shuffle(moves)
         return iter(catalogue.restrict(((*m, *_CLEAN_UP) for m in [_AGAIN, *moves]), fit))
-
-    def _lead(self) -> float:
-        return min(self.ledger.costs.values(), default=float("inf"))

@@ -26,15 +26,12 @@ class BreedLeaders(Stage):
         for _ in itertools.count() if ledger.has_deadline else range(_GENERATIONS):
             if ledger.stopped or stale == _PATIENCE:
                 break
-            parents, lead = ledger.best_sequences() or [strategy.standard], self._lead()
+            parents, lead = ledger.best_sequences() or [strategy.standard], self.leading_cost()
             joined = [sequence for sequence in _joined(parents) if sequence not in seen]
             seen.update(joined)
             brood = breeder.brood(parents, _BROOD - len(joined), seen, self.rng)
             ledger.measure_sequences([*joined, *brood])
-            stale = 0 if self._lead() < _PROGRESS * lead else stale + 1
-
-    def _lead(self) -> float:
-        return min(self.ledger.costs.values(), default=float("inf"))
+            stale = 0 if self.leading_cost() < _PROGRESS * lead else stale + 1
 
 
 def _joined(parents: Sequence[Genes]) -> list[Genes]:

@@ -42,6 +42,9 @@ class Stage(abc.ABC):
         """The best so far. A race has none until something beats the baseline."""
         return self.ledger.best() if self.ledger.costs else Recipe(self.strategy.standard)
 
+    def leading_cost(self) -> float:
+        return min(self.ledger.costs.values(), default=float("inf"))
+
     @property
     def promised(self) -> int:
         """The bytes that `conclude` is expected to save."""
