@@ -17,12 +17,14 @@ from grace.core.recipe import Recipe
 from grace.core.trial import Program, Source
 from grace.driver.schedule import Budget, run_stages
 from grace.project.bisection import admit
+from grace.search import stacking
 from grace.search.genetic import Breeder
 from grace.search.racing import race
 from grace.stages import functions
 from grace.stages.ledger import Ledger
 from grace.stages.strategy import Strategy
-from grace.training import embedding, polishing, trainer
+from grace.training import embedding, selection, trainer
+from grace.training.improving import Improver
 from grace.training.plan import TrainingPlan
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
@@ -115,7 +117,7 @@ def test_ordering_prefers_what_the_head_misses():
 def test_edits_that_do_not_overlap_stack():
     parent = ("sroa", "gvn", "dce", "sink")
     children = [("dse", *parent), ("sccp", *parent), ("sroa", "gvn", "sink")]
-    assert polishing.stacked(parent, children) == [("dse", "sroa", "gvn", "sink")]
+    assert stacking.stacked(parent, children) == [("dse", "sroa", "gvn", "sink")]
 
 
 def test_nt_xent_by_its_formula():
@@ -260,9 +262,35 @@ def test_bisection_keeps_all_but_the_guilty(guilty, bad_together):
     assert {unit + 100 for unit in guilty if unit % 2} <= set(kept)
 
 
+def test_a_shared_prefix_costs_once():
+    sequences = [("gvn", "sroa"), ("gvn", "dse"), ("dse",)]
+    passes = catalogue.cost(["gvn", "sroa", "dse", "dse"])
+    assert selection.coreset_cost(sequences, 0.5) == pytest.approx(1.5 + passes)
+
+
+def test_choosing_drops_what_is_missed_least_for_its_cost():
+    board = board_of(*["sroa gvn"] * 3, *["dce adce"] * 2, "sccp dse")
+    first, second, rare = ("sroa", "gvn"), ("dce", "adce"), ("sccp", "dse")
+    pool = [("bdce",), ("gvn", "gvn", *second), rare, second, first]
+    plan = TrainingPlan(genes=GENES, objective=INSTCOUNT)
+    assert selection.choose(board, pool, plan, 3, 100) == [first, second, rare]
+    allowance = selection.coreset_cost([first, second], INSTCOUNT.trial_overhead)
+    assert selection.choose(board, pool, plan, 3, allowance) == [first, second]
+    assert selection.choose(board, pool, plan, 3, 0.01) == [first]
+
+
+def test_a_round_joins_sequences_that_each_do_half_the_work():
+    board = board_of(*["sroa gvn"] * 4)
+    plan = TrainingPlan(genes=("dce",), objective=INSTCOUNT, k=2, effort=0.2)
+    improver = Improver(board, [("sroa",), ("gvn",)], plan, 100, lambda *_: None)
+    assert trainer.best_gains(board, improver.coreset) == [0] * 4
+    improver.play_round(1, "")
+    assert improver.coreset[0] == ("sroa", "gvn")
+
+
 def test_polishing_goes_on_when_every_finalist_beats_the_parent():
     children = [("sroa",) * length for length in range(2, 14)]
-    longest = polishing._climb(("sroa",), children, [0], lambda some, _: list(map(len, some)))
+    longest = stacking.step_up(("sroa",), children, [0], lambda some, _: list(map(len, some)))
     assert len(longest) >= 13
 
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import sqlite3
 import statistics
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 from support import EXAMPLE, wait_for
 
 import grace as library
-from grace.coreset.format import CoresetEntry
+from grace.coreset.format import CoresetEntry, read_coreset
 
 TRAIN = ("--objective", "instcount", "-k", "3", "--effort", "0.1")
 
@@ -88,6 +89,76 @@ def test_several_coresets_to_start_from_take_turns(corpus, monkeypatch):
     assert learned.guide.tails[0].genes == ("sroa", "gvn", "adce")
     with pytest.raises(library.UsageError, match="give one --start-from"):
         library.train(corpus, objective="instcount", picker=True, start_from=["a", "b"])
+
+
+def short_coreset():
+    sequences = [["sroa", "instcombine"], ["sroa", "gvn"], ["simplifycfg"], ["strip"]]
+    entries = [{"genes": genes} for genes in sequences]
+    Path("short.json").write_text(json.dumps({"format": 1, "sequences": entries}))
+    return "short.json"
+
+
+def test_improving_gains_within_its_allowance_and_records_its_way(grace, corpus):
+    index = json.loads(Path(corpus, "corpus.json").read_text())
+    for module in index["modules"][::3]:
+        module.update(package="unseen", validation=True)
+    Path(corpus, "corpus.json").write_text(json.dumps(index))
+    start = ("--start-from", short_coreset())
+    done = grace("train", corpus, "-o", "a.json", *TRAIN, *start, "--improve", 2, "--allowance", 2)
+    assert "held-out gain" in done.stdout
+    first = read_coreset(Path("a.json"))
+    before, _, after = first.curve
+    assert after.validation_gain == first.training.validation_gain > before.validation_gain
+    assert before.cost < after.cost <= 2 and len(first.sequences) <= 3
+    assert after.trials == first.training.trials and first.picker.fits(len(first.sequences))
+
+    words = ("--start-from", "a.json", "--improve", 1, "--sequences", 5)
+    grace("train", corpus, "-o", "b.json", *TRAIN, *words)
+    second = read_coreset(Path("b.json"))
+    assert second.earlier == [first.training] and second.curve[:3] == first.curve
+    assert second.curve[3].trials == first.training.trials + second.training.trials
+    assert second.curve[3].cost <= after.cost and len(second.sequences) == 5
+    shown = grace("coreset", "show", "b.json").stdout
+    assert shown.index("--improve 2 --effort 0.1 --allowance 2") < shown.index("--improve 1")
+
+
+def test_a_stopped_improvement_leaves_a_coreset_that_its_command_gives_again(grace, corpus):
+    def stop_in_round_two(task, done, total):
+        if "round 2" in task:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        library.train(
+            corpus,
+            "a.json",
+            objective="instcount",
+            k=3,
+            effort=0.1,
+            start_from=short_coreset(),
+            improve=3,
+            sequences=5,
+            jobs=1,
+            progress=stop_in_round_two,
+        )
+    left = read_coreset(Path("a.json"))
+    Path("a.json").unlink()
+    grace(*shlex.split(left.training.command)[1:], "--jobs", 2, "--no-cache")
+    assert len(left.curve) == 2 and read_coreset(Path("a.json")) == left
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"improve": 0}, "positive number of rounds"),
+        ({"allowance": 5}, "needs --improve"),
+        ({"improve": 1, "allowance": float("nan")}, "positive cost"),
+        ({"improve": 1, "picker": True}, "one at a time"),
+        ({"improve": 1, "polish": True}, "takes no --polish"),
+    ],
+)
+def test_options_that_do_not_go_with_improving_are_refused(options, message):
+    with pytest.raises(library.UsageError, match=message):
+        library.train("nowhere", objective="instcount", **options)
 
 
 def test_too_small_a_corpus_is_refused_at_once(grace, corpus):

@@ -31,6 +31,8 @@ def train(
     guide: int | None = None,
     link_guide: bool = False,
     picker: bool = False,
+    improve: int | None = None,
+    allowance: float | None = None,
     work_dir: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -41,6 +43,8 @@ def train(
     With `guide`, keep the sequences of `start_from`, and learn a guide with that many tails.
     With `link_guide`, keep them too, and learn from merged programs how to search an LTO link.
     With `picker`, keep them too, and learn only the model that ranks them.
+    With `improve`, go on from them for that many rounds, and write `output` after each. The
+    result's sequences take at most `allowance` runs of default<Oz>; by default, as long as before.
     """
     try:
         from grace.training.course import Course
@@ -64,6 +68,8 @@ def train(
         guide=guide,
         link_guide=link_guide,
         picker=picker,
+        improve=improve,
+        allowance=allowance,
     )
     warn_about_tier(settings)
     index = read_index(Path(corpus))
@@ -74,7 +80,7 @@ def train(
     )
     with open_engine(settings, toolchain, Path(work_dir) if work_dir else None) as engine:
         course = Course(request, engine, Path(corpus), index)
-        coreset = course.run(Path(output or "coreset.json"), progress)
-    if output is not None:
-        write_coreset(Path(output), coreset)
+        for coreset in course.run(Path(output or "coreset.json"), progress):
+            if output is not None:
+                write_coreset(Path(output), coreset)
     return coreset

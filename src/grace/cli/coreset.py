@@ -10,7 +10,7 @@ from grace import config
 from grace.cli import terminal
 from grace.cli.options import Flag
 from grace.coreset import shipped
-from grace.coreset.format import Coreset, CoresetEntry, Guide, Training, write_coreset
+from grace.coreset.format import Coreset, CoresetEntry, Guide, Milestone, Training, write_coreset
 from grace.coreset.importer import import_sequences
 
 
@@ -45,7 +45,10 @@ def show(name: str, /, *, json: Flag = False) -> None:
         return
     if coreset.imported_from:
         print(f"Imported from {coreset.imported_from}")
+    for earlier in coreset.earlier:
+        _print_training(earlier)
     _print_entries(coreset.training, coreset.sequences)
+    print_curve(coreset.curve)
     if coreset.picker:
         print(f"\nIt has {picker_summary(coreset)}")
         if (run := coreset.picker_training) and "--picker" in run.command:
@@ -64,6 +67,13 @@ def _print_schedule(guide: Guide) -> None:
     print("\nOptions, best first:", *guide.options, end="\n\n")
     rows = [(name, y.percent, y.knee, y.fading, y.most or "-") for name, y in guide.yields.items()]
     terminal.print_table(("stage", "percent", "knee", "fading", "most"), rows)
+
+
+def print_curve(curve: list[Milestone]) -> None:
+    gains = ("-" if m.validation_gain is None else f"{m.validation_gain:.2f}" for m in curve)
+    if rows := [(m.trials, gain, f"{m.cost:.1f}") for m, gain in zip(curve, gains, strict=True)]:
+        print()
+        terminal.print_table(("trials in all", "held-out gain", "cost"), rows, left=0)
 
 
 def picker_summary(coreset: Coreset) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from grace.cli import terminal
-from grace.cli.coreset import picker_summary
+from grace.cli.coreset import picker_summary, print_curve
 from grace.cli.options import ClangFlags, EngineOptions, Flag, Repeated, SearchOptions, comma_list
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ def train(
     guide: int | None = None,
     link_guide: Flag = False,
     picker: Flag = False,
+    improve: int | None = None,
+    allowance: float | None = None,
     work_dir: Path | None = None,
     json: Flag = False,
     options: SearchOptions = SearchOptions(),
@@ -79,6 +81,12 @@ def train(
     picker
         Learn no sequences, but only the model by which --pick ranks them. The sequences are those
         of --start-from, or else the shipped ones.
+    improve
+        Improve the sequences of --start-from, or else the shipped ones, for this many rounds.
+        The output is written after each.
+    allowance
+        With --improve, the most time that trying every sequence may take, in runs of default<Oz>.
+        Default: as long as the coreset to improve takes.
     work_dir
         Keeps every trial, so that the same command resumes a killed run.
     json
@@ -102,6 +110,8 @@ def train(
             guide=guide,
             link_guide=link_guide,
             picker=picker,
+            improve=improve,
+            allowance=allowance,
             work_dir=work_dir,
             progress=progress,
             **asdict(options),
@@ -116,6 +126,7 @@ def train(
         _report_training(output, "tails", coreset.guide.tails, coreset.guide.training)
     elif coreset.training:
         _report_training(output, "sequences", coreset.sequences, coreset.training)
+        print_curve(coreset.curve)
 
 
 def _report_training(

@@ -46,6 +46,14 @@ class Training(msgspec.Struct, frozen=True):
     validation_gain: float | None = None
 
 
+class Milestone(msgspec.Struct, frozen=True):
+    """A coreset after that many trials in all. Its `cost` is in runs of default<Oz>."""
+
+    trials: int
+    validation_gain: float | None
+    cost: float
+
+
 class Guide(msgspec.Struct, frozen=True, kw_only=True):
     """What the stages after the coreset start from, under `size`.
 
@@ -60,7 +68,11 @@ class Guide(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Coreset(msgspec.Struct, frozen=True, kw_only=True):
-    """On an LTO link, the options and yields of the `link_guide` replace those of the `guide`."""
+    """On an LTO link, the options and yields of the `link_guide` replace those of the `guide`.
+
+    An improved coreset lists the `earlier` runs that led to it, oldest first. Its `curve` has a
+    point for its start on this corpus and one for each round.
+    """
 
     format: int = FORMAT
     objective: str | None = None
@@ -72,6 +84,8 @@ class Coreset(msgspec.Struct, frozen=True, kw_only=True):
     picker_training: Training | None = None
     picker: Picker | None = None
     link_guide: Guide | None = None
+    earlier: list[Training] = []
+    curve: list[Milestone] = []
 
     @property
     def bare_sequences(self) -> list[Genes]:

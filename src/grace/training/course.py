@@ -1,34 +1,42 @@
 """One training run on an open engine: measure, breed, validate, and record how it was done."""
 
+import dataclasses
 import hashlib
+import itertools
 import shlex
 import statistics
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from grace import stages
+from grace.core import catalogue
+from grace.core.catalogue import Genes
 from grace.core.errors import UsageError
 from grace.core.outcome import Outcome
 from grace.core.progress import Progress
 from grace.core.queries import Conditions
 from grace.core.trial import Evaluator, Program, Trial
 from grace.coreset import shipped
-from grace.coreset.format import Coreset, CorpusRecord, Guide, Training
+from grace.coreset.format import Coreset, CoresetEntry, CorpusRecord, Guide, Milestone, Training
 from grace.corpus.index import CorpusModule, Index
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
 from grace.stages.preparing import prepare_strategy
 from grace.toolchain.probe import usable_genes
 from grace.training import trainer
+from grace.training.evolution import Origin
 from grace.training.guide import learn_guide, learn_link_guide
+from grace.training.improving import Improver
 from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
 from grace.training.programs import load_programs
 from grace.training.request import TrainingRequest
 from grace.training.scoreboard import Scoreboard
+from grace.training.selection import coreset_cost
+from grace.training.specialists import breed_specialists
 from grace.training.tails import gains_of_tails
 from grace.training.workshop import Workshop
 
@@ -61,22 +69,31 @@ class Course:
         objective = request.objective
         cpu = request.settings.mcpu if objective.models_processor else None
         conditions = Conditions(cpu=cpu, counts_debug=request.count_debug)
-        self._evaluator = _Counting(
-            WorkerEvaluator(engine, objective.name, conditions=conditions, for_training=True)
+        self._uncounted = WorkerEvaluator(
+            engine, objective.name, conditions=conditions, for_training=True
         )
+        self._evaluator = _Counting(self._uncounted)
 
-    def run(self, output: Path, progress: Progress) -> Coreset:
+    def run(self, output: Path, progress: Progress) -> Iterator[Coreset]:
+        """Yields each coreset that is worth keeping; the last is the result."""
         request, engine, toolchain = self._request, self._engine, self._engine.toolchain
         genes = usable_genes(toolchain, request.objective.aim, request.settings.passes)
         plan = request.plan(genes, len(self._modules), engine.slots)
         if request.guide:
-            return self._learn_guide(plan, output, progress)
-        if request.link_guide:
-            return self._learn_link_guide(plan, output, progress)
-        if request.picker:
-            return self._add_picker(plan, output, progress)
+            yield self._learn_guide(plan, output, progress)
+        elif request.link_guide:
+            yield self._learn_link_guide(plan, output, progress)
+        elif request.picker:
+            yield self._add_picker(plan, output, progress)
+        elif request.improve:
+            yield from self._improve(request.improve, plan, output, progress)
+        else:
+            yield self._breed(plan, output, progress)
+
+    def _breed(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
+        request, engine = self._request, self._engine
         progress("measuring baselines", 0, 1)
-        board = self._board(self._modules)
+        board = self._training_board()
         progress("measuring baselines", 1, 1)
         if len(board.programs) < (least := max(plan.k, 2)):
             raise UsageError(
@@ -90,7 +107,7 @@ class Course:
 
         progress("validating", 0, 1)
         validated = [entry.genes for entry in entries[: max(plan.k, _VALIDATED)]]
-        gains = trainer.best_gains(held_out := self._board(self._held_out), validated)
+        gains = trainer.best_gains(held_out := self._held_out_board(), validated)
         progress("validating", 1, 1)
 
         training = self._record(output, plan, board.programs, trials, gains)
@@ -110,11 +127,57 @@ class Course:
         usual = request.objective.coreset_name(triple, self._engine.toolchain.major)
         return shipped.find(request.start_from[0] if request.start_from else usual)
 
+    def _improve(
+        self, rounds: int, plan: TrainingPlan, output: Path, progress: Progress
+    ) -> Iterator[Coreset]:
+        progress("trying every sequence", 0, 1)
+        board, held_out = boards = self._both_boards()
+        start = self._start(board.programs)
+        others = map(shipped.find, self._request.start_from[1:])
+        own, *more = (_usable_head(coreset, plan) for coreset in (start, *others))
+        if not own:
+            raise UsageError("the coreset to improve has no pass that this run may use")
+        earlier = [*start.earlier, *filter(None, [start.training])]
+
+        def milestone(sequences: Sequence[Genes]) -> Milestone:
+            trials = sum(run.trials for run in earlier) + self._evaluator.trials
+            gain = _mean(trainer.best_gains(held_out, sequences))
+            cost = coreset_cost(sequences, plan.objective.trial_overhead)
+            return Milestone(trials, gain, round(cost, 1))
+
+        is_same_corpus = bool(start.curve and earlier) and (
+            earlier[-1].corpus.sha256 == self._corpus_record(board.programs).sha256
+        )
+        curve = start.curve if is_same_corpus else [milestone(own)]
+        allowance = self._request.allowance or coreset_cost(own, plan.objective.trial_overhead)
+        improver = Improver(board, [*own, *itertools.chain(*more)], plan, allowance, progress)
+        progress("trying every sequence", 1, 1)
+        for number in range(1, rounds + 1):
+            # A run that goes on from another's output must not draw what that one drew.
+            improver.play_round(len(curve), f"improving, round {number} of {rounds}")
+            sequences = improver.coreset
+            entries = trainer.describe(board, dict.fromkeys(sequences, Origin(None)), ())
+            if is_last := number == rounds:
+                entries += map(CoresetEntry, breed_specialists(board, sequences, plan, progress))
+            curve = [*curve, milestone(sequences)]
+            gains = trainer.best_gains(held_out, sequences)
+            # The record of each round has the command that ends in it.
+            filled = plan.sequences if is_last else None
+            self._request = dataclasses.replace(self._request, improve=number, sequences=filled)
+            coreset = replace(
+                start,
+                objective=plan.objective.name,
+                target=_architecture(board.programs),
+                training=self._record(output, plan, board.programs, self._evaluator.trials, gains),
+                sequences=entries,
+                earlier=earlier,
+                curve=curve,
+            )
+            yield self._with_picker(coreset, len(sequences), boards, plan, output)
+
     def _add_picker(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
         progress("trying every sequence", 0, 1)
-        board, held_out = self._board(self._modules), self._board(self._held_out)
-        if not board.programs:
-            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
+        board, held_out = self._both_boards()
         coreset = self._start(board.programs)
         coreset = self._with_picker(coreset, _VALIDATED, (board, held_out), plan, output)
         progress("trying every sequence", 1, 1)
@@ -208,12 +271,23 @@ class Course:
             llvm=toolchain.version,
             corpus=self._corpus_record(programs),
             trials=trials,
-            validation_gain=round(float(statistics.fmean(gains)), 3) if gains else None,
+            validation_gain=_mean(gains),
         )
 
-    def _board(self, modules: Sequence[CorpusModule]) -> Scoreboard:
+    def _board(self, modules: Sequence[CorpusModule], evaluator: Evaluator) -> Scoreboard:
         programs = load_programs(self._engine, self._corpus, modules)
-        return trainer.scoreboard(self._evaluator, programs, self._request.objective.standard)
+        return trainer.scoreboard(evaluator, programs, self._request.objective.standard)
+
+    def _training_board(self) -> Scoreboard:
+        return self._board(self._modules, self._evaluator)
+
+    def _held_out_board(self) -> Scoreboard:
+        return self._board(self._held_out, self._uncounted)
+
+    def _both_boards(self) -> tuple[Scoreboard, Scoreboard]:
+        if not (board := self._training_board()).programs:
+            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
+        return board, self._held_out_board()
 
     def _corpus_record(self, programs: Sequence[Program]) -> CorpusRecord:
         digests = "".join(program.source.digest for program in programs)
@@ -224,6 +298,15 @@ class Course:
             held_out=sorted({module.package for module in self._held_out}),
             commands=self._index.commands,
         )
+
+
+def _usable_head(coreset: Coreset, plan: TrainingPlan) -> list[Genes]:
+    sequences = catalogue.restrict(coreset.bare_sequences[: max(plan.k, _VALIDATED)], plan.genes)
+    return list(filter(None, sequences))
+
+
+def _mean(gains: Sequence[float]) -> float | None:
+    return round(float(statistics.fmean(gains)), 3) if gains else None
 
 
 def _architecture(programs: Sequence[Program]) -> str | None:

@@ -5,9 +5,7 @@ for them. Here each is improved against the others, on the programs that it wins
 a pass has the same price wherever it stands.
 """
 
-import difflib
 import functools
-import itertools
 import random
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +15,8 @@ from grace.core import catalogue
 from grace.core.catalogue import Genes, normal
 from grace.core.progress import Progress
 from grace.search.genetic import Breeder
-from grace.search.racing import Fitness, race, ranked
+from grace.search.racing import race
+from grace.search.stacking import step_up
 from grace.training.plan import TrainingPlan
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
@@ -32,25 +31,8 @@ _NEAR_MISS = 1.0  # percentage points
 _NEAR_MISS_WEIGHT = 0.25
 _GENERATIONS = 6
 _BROOD = 72
-_FINALISTS = 8
 _CHEAP_GENE = 0.08
 _VARIANT_SAMPLE = 324
-
-
-def stacked(parent: Genes, children: Sequence[Genes]) -> list[Genes]:
-    """The parent with the edits of the first two children, of the first three, and so on."""
-    edits: list[tuple[int, int, Genes]] = []
-    stacks = []
-    for child in children:
-        changes = difflib.SequenceMatcher(None, parent, child, autojunk=False).get_opcodes()
-        own = [(start, end, child[a:b]) for tag, start, end, a, b in changes if tag != "equal"]
-        if not any(start <= stop and at <= end for start, end, _ in own for at, stop, _ in edits):
-            edits += own
-            genes = list(parent)
-            for start, end, replacement in sorted(edits, reverse=True):
-                genes[start:end] = replacement
-            stacks.append(normal(genes))
-    return [stack for stack in stacks[1:] if stack]
 
 
 class Polisher:
@@ -118,7 +100,7 @@ class Polisher:
         seen = {member}
         for _ in range(self._plan.scaled(_GENERATIONS)):
             rng.shuffle(niche)
-            member = _climb(member, breeder.brood([member], _BROOD, seen, rng), niche, fitness)
+            member = step_up(member, breeder.brood([member], _BROOD, seen, rng), niche, fitness)
         return prune(member, niche, fitness, rest.shared_length(member))
 
     def _cheap_variants(self, head: Sequence[Genes]) -> list[Genes]:
@@ -152,10 +134,3 @@ class Polisher:
         head = self._extended([], list(self._found), size, _HEAD_RATE)
         variants = self._cheap_variants(head) if self._plan.k > size else []
         return self._extended(head, [*self._found, *variants], self._plan.k, _TAIL_RATE)
-
-
-def _climb(parent: Genes, children: list[Genes], programs: list[int], fitness: Fitness) -> Genes:
-    ranking = race([parent], children, programs, fitness, keep=_FINALISTS + 1, first_round=18)
-    # Where every finalist beats the parent, it is not in the ranking at all.
-    better = list(itertools.takewhile(lambda sequence: sequence != parent, ranking))
-    return ranked([ranking[0], *stacked(parent, better)], programs, fitness)[0]

@@ -36,6 +36,8 @@ class TrainingRequest:
     guide: int | None = None
     picker: bool = False
     link_guide: bool = False
+    improve: int | None = None
+    allowance: float | None = None
 
     def __post_init__(self) -> None:
         if self.k < 1 or not (self.effort is None or 0 < self.effort < float("inf")):
@@ -50,9 +52,16 @@ class TrainingRequest:
             raise UsageError("--guide takes a positive number of tails, and needs --objective size")
         if self.link_guide and not self.objective.sizes_parts:
             raise UsageError("--link-guide needs --objective size")
-        if bool(self.guide) + self.link_guide + self.picker > 1:
+        if self.improve is not None and self.improve < 1:
+            raise UsageError("--improve takes a positive number of rounds")
+        if self.allowance is not None and not (self.improve and self.allowance > 0):
+            raise UsageError("--allowance takes a positive cost, and needs --improve")
+        if self.improve and (self.polish or self.method == "paper" or self.embedding != "learned"):
+            raise UsageError("--improve takes no --polish, --embedding or --method paper")
+        if bool(self.guide) + self.link_guide + self.picker + bool(self.improve) > 1:
             raise UsageError(
-                "--guide, --link-guide and --picker are runs of their own; give one at a time"
+                "--guide, --link-guide, --picker and --improve are runs of their own; "
+                "give one at a time"
             )
         if len(self.start_from) > 1 and (self.guide or self.link_guide or self.picker):
             raise UsageError(
@@ -96,6 +105,9 @@ class TrainingRequest:
             words += ["--link-guide", "--effort", f"{effort:g}"]
         elif self.guide:
             words += ["--guide", str(self.guide), "--effort", f"{effort:g}"]
+        elif self.improve:
+            words += ["-k", str(self.k), "--improve", str(self.improve), "--effort", f"{effort:g}"]
+            words += ["--allowance", f"{self.allowance:g}"] if self.allowance else []
         else:
             words += ["-k", str(self.k), "--effort", f"{effort:g}", "--method", self.method]
         words += ["--without", ",".join(self.without)] if self.without else []

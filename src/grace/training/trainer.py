@@ -95,10 +95,10 @@ def train_sequences(
         sequences = list(homes)[:count]
     origins = {s: found.get(s, Origin(None)) for s in sequences}
     specialists = breed_specialists(board, sequences, plan, progress)
-    return [*_describe(board, origins, clusters), *map(CoresetEntry, specialists)]
+    return [*describe(board, origins, clusters), *map(CoresetEntry, specialists)]
 
 
-def _describe(
+def describe(
     board: Scoreboard, origins: dict[Genes, Origin], clusters: Sequence[Cluster]
 ) -> list[CoresetEntry]:
     entries = []
