@@ -46,6 +46,21 @@ def test_passes_in_process_count_as_opt_does(engine, load):
     assert len({outcome.cost for outcome in by_opt}) > 10
 
 
+def test_trials_that_share_a_prefix_count_as_opt_does(engine, load):
+    sequences = [
+        ("sroa", "inline", "instcombine", "simplifycfg", "globaldce", "gvn"),
+        ("sroa", "loop-rotate", "licm", "loop-unroll", "indvars", "loop-deletion", "simplifycfg"),
+        ("inline", "sroa", "default<Oz>", "reg2mem", "gvn", "default<Oz>", "licm", "dse"),
+        ("default<O1>", "loop-rotate", "licm", "gvn", "dse"),
+    ]
+    programs = [load(engine, path, "-O2") for path in (KERNELS / "gemm.c", EXAMPLE)]
+    whole = [Trial(program, sequence) for program in programs for sequence in sequences]
+    cut = [Trial(t.program, t.genes, tuple(range(1, len(t.genes)))) for t in whole]
+    in_process = WorkerEvaluator(engine, "instcount", for_training=True).measure(cut)
+    by_opt = WorkerEvaluator(engine, "instcount").measure(whole)
+    assert [o.cost for o in in_process] == pytest.approx([o.cost for o in by_opt], rel=0.003)
+
+
 @pytest.mark.thorough
 def test_training_that_counts_debug_calls_learns_to_strip_them(grace):
     units = [

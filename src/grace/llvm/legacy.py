@@ -10,6 +10,8 @@ import itertools
 from collections.abc import Sequence
 from ctypes import c_bool, c_char_p, c_size_t, c_ubyte, c_uint, c_void_p
 
+from grace.core.catalogue import LEGACY_MAJOR
+from grace.core.pipeline import opt_flags
 from grace.llvm.door import Library, Ref
 from grace.llvm.module import Module, Rejected
 
@@ -19,6 +21,9 @@ _PASS_LIBRARIES = """Core ScalarOpts Vectorization IPO Analysis TransformUtils I
     AggressiveInstCombiner Target"""
 _OBJECT_BYTES = 1024  # more than a Triple or a TargetLibraryInfoImpl takes
 _TWINE_EMPTY, _TWINE_C_STRING = 1, 3
+_LOOP_PASS, _CALL_GRAPH_PASS, _MODULE_PASS = 1, 3, 4
+# A level adds these, and they serve every later pass too.
+_ALIAS_ANALYSES = ("-tbaa", "-scoped-noalias")
 
 
 class _Twine(ctypes.Structure):
@@ -27,6 +32,10 @@ class _Twine(ctypes.Structure):
 
 class _PassInfo(ctypes.Structure):
     _fields_ = (("name_and_flag", c_size_t * 4), ("id", c_void_p))
+
+
+class _Pass(ctypes.Structure):
+    _fields_ = (("table_resolver_and_id", c_void_p * 3), ("kind", c_uint))
 
 
 class _Builder(ctypes.Structure):
@@ -66,6 +75,33 @@ def _create(llvm: Library, flag: str) -> Ref:
         raise Rejected(f"LLVM 10 has no pass {flag}")
     created: Ref = llvm.create_pass(_PassInfo.from_address(info).id)
     return created
+
+
+@functools.cache
+def _kind(llvm: Library, flag: str) -> int:
+    return _MODULE_PASS if flag in _LEVELS else int(_Pass.from_address(_create(llvm, flag)).kind)
+
+
+def separable_stages(llvm: Library, stages: Sequence[str]) -> tuple[str, ...]:
+    """Merges the stages that `opt` would interleave, so that the others can run one by one.
+
+    Loop passes in a row share a walk over the loops, and all passes after a call-graph pass share
+    its walk, up to the next module pass. A level puts passes of its own before all others.
+    """
+    flags = opt_flags(",".join(stages), LEGACY_MAJOR)
+    ends = {len(opt_flags(",".join(stages[:n]), LEGACY_MAJOR)) for n in range(1, len(stages))}
+    last_level = max((at for at, flag in enumerate(flags) if flag in _LEVELS), default=-1)
+    merged: list[list[str]] = [[]]
+    previous, is_in_call_graph = _MODULE_PASS, False
+    for at, flag in enumerate(flags):
+        kind = _kind(llvm, flag)
+        is_in_call_graph &= kind != _MODULE_PASS
+        is_shared = is_in_call_graph or kind == previous == _LOOP_PASS
+        if at in ends and at > max(last_level, 0) and not is_shared:
+            merged.append([*_ALIAS_ANALYSES] if last_level >= 0 else [])
+        merged[-1].append(flag)
+        previous, is_in_call_graph = kind, is_in_call_graph or kind == _CALL_GRAPH_PASS
+    return tuple(",".join(stage) for stage in merged if stage)
 
 
 def _add_level(llvm: Library, flag: str, early: Ref, main: Ref) -> None:

@@ -34,7 +34,7 @@ from grace.worker.loaded import Later, Loaded, Meters
 from grace.worker.plain import Plain
 
 _PROGRAMS_PARSED = 2
-_CONTRACTS_KEPT = 2048
+_CONTRACTS_KEPT = 8192
 _HOLD_S = 1
 _encode = msgspec.msgpack.Encoder().encode
 T = TypeVar("T")
@@ -90,7 +90,9 @@ def _loader(toolchain: Toolchain) -> Callable[[queries.Request], Loaded | Plain]
     contracts_of: Callable[[str], dict[str, Contract]]
     contracts_of = functools.lru_cache(_CONTRACTS_KEPT)(lambda digest: {})
     if llvm and toolchain.runs_passes_in_process:
-        return lambda request: Loaded(llvm, request.data, meters, contracts_of(request.digest))
+        return lambda request: Loaded(
+            llvm, toolchain.major, request.data, meters, contracts_of(request.digest)
+        )
     return lambda request: Plain(
         toolchain, llvm, request.data, meters, contracts_of(request.digest)
     )

@@ -40,9 +40,10 @@ Meters = Callable[[str], Meter]
 
 class Loaded:
     def __init__(
-        self, llvm: Library, data: bytes, meters: Meters, contracts: dict[str, Contract]
+        self, llvm: Library, major: int, data: bytes, meters: Meters, contracts: dict[str, Contract]
     ) -> None:
         self._llvm = llvm
+        self._major = major
         self.data = data
         self._meters = meters
         self._contracts = contracts
@@ -191,7 +192,7 @@ class Loaded:
                 if links or is_fortified(self.root):
                     self._llvm.set_options(())
                     reference = stack.enter_context(self.root.clone())
-                    run_passes(reference, *objective.standard)
+                    run_passes(reference, pipeline.passes_text(objective.standard, self._major))
                 self._contracts[name] = Contract.of(self.root, reference, links=links)
         return self._contracts[name]
 

@@ -6,6 +6,8 @@ It serves LLVM 10, and toolchains with no shared libLLVM.
 import contextlib
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from grace import objectives
 from grace.core import catalogue, pipeline
 from grace.core.commands import execute
@@ -14,15 +16,14 @@ from grace.core.outcome import FunctionCost, Measured
 from grace.core.queries import Audit, Facts, Measure, Placement
 from grace.core.recipe import MASKING_ATTRIBUTES
 from grace.ir.contract import Contract
-from grace.ir.counting import instruction_count
 from grace.ir.features import autophase
 from grace.ir.placement import placement_in
 from grace.ir.text import Text
 from grace.llvm.door import Library
-from grace.llvm.machine import run_passes
+from grace.llvm.legacy import separable_stages
 from grace.llvm.module import Context, Module, Rejected
 from grace.toolchain.model import Toolchain
-from grace.worker.loaded import Meters
+from grace.worker.loaded import Later, Loaded, Meters
 
 
 class Plain:
@@ -41,9 +42,11 @@ class Plain:
         self._data = data
         self._meters = meters
         self._contracts = contracts
+        self._loaded = llvm and Loaded(llvm, toolchain.major, data, meters, contracts)
 
     def close(self) -> None:
-        pass
+        if self._loaded:
+            self._loaded.close()
 
     def _after(self, passes: str, options: Sequence[str] = (), data: bytes | None = None) -> Text:
         """`opt` verifies what it reads and what it writes."""
@@ -93,19 +96,12 @@ class Plain:
         self._contract(query.objective).enforce_on(text)
         return Measured(text.instructions(with_debug=query.counts_debug))
 
-    def _count_in_process(self, query: Measure) -> Measured:
-        contract = self._contract(query.objective, query.will_be_linked)
-        with self.fresh() as module:
-            run_passes(module, ",".join(query.stages))
-            contract.enforce(module)
-            count = instruction_count(module, with_debug=query.conditions.counts_debug)
-            return Measured(count, features=autophase(module) if query.conditions.features else ())
-
-    def measure(self, query: Measure) -> Measured:
+    def measure(self, query: Measure) -> Measured | Later:
         if query.application:
             raise Rejected("this recipe needs a toolchain with a shared libLLVM")
-        if query.in_process:
-            return self._count_in_process(query)
+        if query.in_process and self._llvm and self._loaded:
+            stages = query.stages if query.exact else separable_stages(self._llvm, query.stages)
+            return self._loaded.measure(replace(query, stages=stages))
         text = self._after(",".join(query.stages), query.opt_options)
         for run in query.tail_runs:
             text = self._after(run.passes, query.opt_options + run.options, text.text.encode())
