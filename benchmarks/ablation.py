@@ -3,6 +3,7 @@
     python benchmarks/ablation.py CORPUS_DIR WORK_DIR [--parts PART,PART]
 
 `additions` leaves out each addition to the paper's method, and `paper` each of its own parts.
+`default` changes the same parts with the additions in place. A killed run resumes.
 `clusters` scores each embedding's clusters, `k` trains by the paper's method with racing, and
 `refinements` tries each after the shipped coreset.
 "Cost" is the time of the passes that the coreset runs, shared prefixes counted once, in runs of
@@ -11,13 +12,17 @@ the standard levels.
 """
 
 import argparse
+import functools
+import json
+import os
 import statistics
 from pathlib import Path
 
+import journal
 import numpy as np
 from measuring import mean_and_error, print_header, print_row
 from sklearn.metrics import silhouette_score
-from splits import split
+from splits import held_out_board, split
 
 import grace
 from grace import config, objectives
@@ -30,14 +35,11 @@ from grace.toolchain import discovery
 from grace.training import trainer
 from grace.training.embedding import cluster_programs, embedding_of, response_vectors
 from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, TrainingPlan
+from grace.training.selection import coreset_cost
 
 COMMON = {"objective": "instcount", "llvm": 18}
 SCORED = 64
-
-
-def pass_cost(sequences: list) -> float:
-    prefixes = {genes[:n] for genes in sequences for n in range(1, len(genes) + 1)}
-    return catalogue.cost(prefix[-1] for prefix in prefixes)
+FIGURES = ("Gain", "Gain of the first 3", "Cost", "Median length", "Training trials")
 
 
 def held_out_gain(corpus: Path, **settings) -> float:
@@ -45,34 +47,51 @@ def held_out_gain(corpus: Path, **settings) -> float:
     return 100 * statistics.fmean(r.gain for r in grace.tune(held_out, **{**COMMON, **settings}))
 
 
-def trained_figures(name: str, settings: dict, options: argparse.Namespace) -> tuple:
-    path = options.work_dir / f"{name}.json"
-    coreset = grace.train(options.corpus, path, work_dir=options.work_dir, **settings)
-    return (
+def trained_figures(options: argparse.Namespace, case: journal.Case) -> dict:
+    settings = {**json.loads(case[0]), "work_dir": options.work_dir, "jobs": 1}
+    coreset = grace.train(options.corpus, **settings)
+    sequences = coreset.bare_sequences
+    with open_engine(config.load({"jobs": 1}), discovery.select("18"), options.work_dir) as engine:
+        board = held_out_board(engine, options.corpus, "instcount")
+        head_gain = statistics.fmean(trainer.best_gains(board, sequences[:3]))
+    figures = (
         coreset.training.validation_gain,
-        held_out_gain(options.corpus, coreset=path, top=3, refine="none"),
-        pass_cost(coreset.bare_sequences),
-        statistics.median_low(len(entry.genes) for entry in coreset.sequences),
+        head_gain,
+        coreset_cost(sequences, 0),
+        statistics.median_low(map(len, sequences)),
         coreset.training.trials,
     )
+    return dict(zip(FIGURES, figures, strict=True))
 
 
 def compare(variants: dict[str, dict], options: argparse.Namespace) -> None:
     """Each variant is held against the first, seed by seed."""
-    columns = ("Gain of the first 3", "Cost", "Median length", "Training trials")
-    print_header("Method", "Gain", "Over the first row", "Standard error", *columns)
+    common = {"k": options.k, "effort": options.effort, **COMMON}
+    cases = {
+        (name, seed): (json.dumps({**common, **variant, "seed": seed}, sort_keys=True),)
+        for seed in range(options.seeds)
+        for name, variant in variants.items()
+    }
+    train = functools.partial(trained_figures, options)
+    noted = options.work_dir / "ablation.jsonl"
+    found = dict(journal.results(train, list(cases.values()), noted, os.cpu_count()))
+    print_header("Method", "Gain", "Over the first row", "Standard error", *FIGURES[1:])
     first = None
-    for name, variant in variants.items():
-        settings = {"k": options.k, "effort": options.effort, **COMMON, **variant}
-        runs = [
-            trained_figures(name, {**settings, "seed": seed}, options)
-            for seed in range(options.seeds)
-        ]
+    for name in variants:
+        runs = (found[cases[name, seed]].values() for seed in range(options.seeds))
         gains, *others = zip(*runs, strict=True)
         first = first or gains
         leads = [gain - other for gain, other in zip(gains, first, strict=True)]
         lead = mean_and_error(leads) if len(leads) > 1 else (leads[0], "")
         print_row(name, statistics.fmean(gains), *lead, *map(statistics.fmean, others))
+
+
+def parts_changed(method: dict) -> dict[str, dict]:
+    """The method with each embedding, and then without each of the paper's priors."""
+    swapped = {f"clustered by {kind}": {"embedding": kind} for kind in EMBEDDINGS[1:]}
+    left_out = {f"without {name}": {"without": [name]} for name in sorted(PRIORS)}
+    changes = {"as it is": {}, **swapped, **left_out}
+    return {name: method | change for name, change in changes.items()}
 
 
 def cluster_counts(options: argparse.Namespace) -> None:
@@ -97,7 +116,7 @@ def cluster_counts(options: argparse.Namespace) -> None:
             )
             found = list(trainer.breed(board, features, evaluator, plan, silent).found)
             gain = statistics.fmean(trainer.best_gains(unseen, found))
-            print_row(str(k), len(found), gain, pass_cost(found))
+            print_row(str(k), len(found), gain, coreset_cost(found, 0))
 
 
 def clustering(corpus: Path, k: int) -> None:
@@ -123,10 +142,11 @@ def main() -> None:
     parser.add_argument("work_dir", type=Path)
     parser.add_argument("-k", type=int, default=10)
     parser.add_argument("--effort", type=float, default=0.15)
-    parser.add_argument("--parts", default="additions,clusters,paper,k,refinements")
+    parser.add_argument("--parts", default="additions,clusters,paper,default,k,refinements")
     parser.add_argument("--seeds", type=int, default=1, help="training runs to average in a row")
     parser.add_argument("--ks", default="10,30,100,300,1000", help="each needs as many modules")
     options = parser.parse_args()
+    options.work_dir.mkdir(parents=True, exist_ok=True)
     parts, paper = options.parts.split(","), {"method": "paper"}
     if "additions" in parts:
         variants = {"all additions": {}, "the paper's method": paper}
@@ -134,10 +154,9 @@ def main() -> None:
     if "clusters" in parts:
         clustering(options.corpus, options.k)
     if "paper" in parts:
-        variants = {f"clustered by {kind}": {"embedding": kind, **paper} for kind in EMBEDDINGS}
-        compare(
-            variants | {f"without {n}": {"without": [n], **paper} for n in sorted(PRIORS)}, options
-        )
+        compare(parts_changed(paper), options)
+    if "default" in parts:
+        compare(parts_changed({}), options)
     if "k" in parts:
         cluster_counts(options)
     if "refinements" in parts:

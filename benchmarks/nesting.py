@@ -121,6 +121,8 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=60)
     options = parser.parse_args()
     held_out = [module for module in read_index(options.corpus).modules if module.validation]
+    if not held_out:
+        parser.error(f"{options.corpus} has no held-out package")
     modules = random.Random(0).sample(held_out, min(options.sample, len(held_out)))
     coreset = list(shipped.find("instcount").bare_sequences)
     with open_engine(config.load({}), discovery.select(options.llvm)) as engine:
