@@ -19,7 +19,7 @@ from grace.core.files import write_atomically
 from grace.core.shell import Finished, run_in_turn
 from grace.gates.prototype import Testbed
 from grace.records import Tuned
-from grace.routes.profile import reading_flags
+from grace.routes.profile import reading_flags, reading_from
 
 log = logging.getLogger(__name__)
 
@@ -95,6 +95,5 @@ class Profiled:
         """Write the profile, and have the record's commands read it from there."""
         path = output.with_name(f"{output.name}.profdata")
         write_atomically(path, self._file.read_bytes())
-        names = (str(self._file), str(path.absolute()))
-        replay = [[word.replace(*names) for word in command] for command in record.replay]
+        replay = reading_from(str(path.absolute()), str(self._file), record.replay)
         return msgspec.structs.replace(record, replay=replay, profile=str(path))

@@ -16,6 +16,7 @@ from grace.project.campaign import Campaign
 from grace.project.serving import bare_entry
 from grace.project.standings import Standings
 from grace.records import Failed, Tuned
+from grace.routes.profile import reading_from
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class SpeedRecords:
         if entry.profile:
             profile = str(lock.profile_path(self.campaign.archive.path, entry.profile))
             on_trial = str(self.standings.profile_file(entry.profile))
-            replay = [[word.replace(on_trial, profile) for word in words] for words in replay]
+            replay = reading_from(profile, on_trial, replay)
         return msgspec.structs.replace(
             record,
             tuned=entry.tuned,

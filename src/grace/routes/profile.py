@@ -56,6 +56,11 @@ def reading_flags(path: str, options: Sequence[str] = ()) -> tuple[str, ...]:
     return f"-fprofile-use={path}", *_PORTABLE_NAMES, *quiet, *arguments.for_llvm(options)
 
 
+def reading_from(new: str, old: str, commands: Sequence[Command]) -> list[Command]:
+    """The same commands, for a profile that has moved from the path `old`."""
+    return [[word.replace(old, new) for word in command] for command in commands]
+
+
 def annotating(
     toolchain: Toolchain, profile: Profile, mandate: Mandate, module: str, output: str
 ) -> Command:
