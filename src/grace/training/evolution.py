@@ -119,10 +119,7 @@ class Evolution:
                 self.found[sequence] = origin
                 new.append(sequence)
         if self._complement:
-            for sequence, gains in zip(
-                new, self._board.gains(new, self._board.everyone), strict=True
-            ):
-                self._portfolio.add(sequence, gains)
+            self._portfolio.add_scored(new, self._board)
 
     def breed_generalists(self) -> None:
         """The head of the coreset serves every program, so it is bred on samples of them all."""

@@ -55,9 +55,8 @@ class Improver:
         self._pool |= dict.fromkeys(sequences)
         self.coreset = choose(board, list(self._pool), plan, plan.k, self._allowance)
         self._portfolio = Portfolio(len(board.programs), plan)
+        self._portfolio.add_scored(self.coreset, board)
         gains = board.gains(self.coreset, board.everyone)
-        for sequence, row in zip(self.coreset, gains, strict=True):
-            self._portfolio.add(sequence, row)
         self._leads = np.fmax(gains - self._portfolio.best, -np.inf)
 
     def _credits(self) -> list[float]:

@@ -56,10 +56,7 @@ class Polisher:
         sequences: Sequence[Genes],
     ) -> Portfolio:
         portfolio = Portfolio(len(self._board.programs), self._plan)
-        for sequence, gains in zip(
-            sequences, self._board.gains(sequences, self._board.everyone), strict=True
-        ):
-            portfolio.add(sequence, gains)
+        portfolio.add_scored(sequences, self._board)
         return portfolio
 
     def _profits(

@@ -27,6 +27,10 @@ class Portfolio:
         self.best = np.fmax(self.best, gains)
         self._prefixes.update(sequence[:length] for length in range(len(sequence) + 1))
 
+    def add_scored(self, sequences: Sequence[Genes], board: Scoreboard) -> None:
+        for sequence, gains in zip(sequences, board.gains(sequences, board.everyone), strict=True):
+            self.add(sequence, gains)
+
     def shared_length(self, sequence: Genes) -> int:
         """The length of the prefix that the portfolio runs anyway, which is therefore free."""
         return next((n for n in range(len(sequence), 0, -1) if sequence[:n] in self._prefixes), 0)
