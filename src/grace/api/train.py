@@ -48,6 +48,7 @@ def train(
     """
     try:
         from grace.training.course import Course
+        from grace.training.material import Material
     except ImportError as error:
         raise missing_extra("train", error) from None
     settings = config.load(options)
@@ -79,8 +80,9 @@ def train(
         settings, objective.tools, only_reads=objective.counts_instructions
     )
     with open_engine(settings, toolchain, Path(work_dir) if work_dir else None) as engine:
-        course = Course(request, engine, Path(corpus), index)
-        for coreset in course.run(Path(output or "coreset.json"), progress):
+        material = Material(request, engine, Path(corpus), index)
+        course = Course(request, engine, material, Path(output or "coreset.json"))
+        for coreset in course.run(progress):
             if output is not None:
                 write_coreset(Path(output), coreset)
     return coreset

@@ -75,6 +75,12 @@ class Breeder:
         return rng.random() * cost(child[shared:]) <= self.thrift
 
 
+def run_of(donors: Sequence[Genes], longest: int, rng: random.Random) -> Genes:
+    """A few genes in a row, from one of the donors."""
+    donor = rng.choice(donors)
+    return donor[rng.randrange(len(donor)) :][: rng.randint(1, longest)]
+
+
 def _common_length(first: Genes, second: Genes) -> int:
     differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))

@@ -1,11 +1,9 @@
 """One training run on an open engine: measure, breed, validate, and record how it was done."""
 
 import dataclasses
-import hashlib
 import itertools
 import shlex
 import statistics
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,13 +13,11 @@ from grace import stages
 from grace.core import catalogue
 from grace.core.catalogue import Genes
 from grace.core.errors import UsageError
-from grace.core.outcome import Outcome
 from grace.core.progress import Progress
 from grace.core.queries import Conditions
-from grace.core.trial import Evaluator, Program, Trial
+from grace.core.trial import Program
 from grace.coreset import shipped
-from grace.coreset.format import Coreset, CoresetEntry, CorpusRecord, Guide, Milestone, Training
-from grace.corpus.index import CorpusModule, Index
+from grace.coreset.format import Coreset, CoresetEntry, Guide, Milestone, Training
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
 from grace.stages.preparing import prepare_strategy
@@ -30,9 +26,9 @@ from grace.training import trainer
 from grace.training.evolution import Origin
 from grace.training.guide import learn_guide, learn_link_guide
 from grace.training.improving import Improver
+from grace.training.material import Material
 from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
-from grace.training.programs import load_programs
 from grace.training.request import TrainingRequest
 from grace.training.scoreboard import Scoreboard
 from grace.training.selection import coreset_cost
@@ -44,73 +40,55 @@ _VALIDATED = 100
 _LONGEST_MERGED = 20_000  # instructions; each takes 200 whole trials
 
 
-class _Counting:
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator = evaluator
-        self._lock = threading.Lock()
-        self.trials = 0
-
-    def measure(self, trials: Sequence[Trial]) -> list[Outcome]:
-        with self._lock:
-            self.trials += len(trials)
-        return self._evaluator.measure(trials)
-
-
 class Course:
+    """A run that writes to `output`, which its records name."""
+
     def __init__(
-        self, request: TrainingRequest, engine: Engine, corpus: Path, index: Index
+        self, request: TrainingRequest, engine: Engine, material: Material, output: Path
     ) -> None:
         self._request = request
         self._engine = engine
-        self._corpus = corpus
-        self._index = index
-        self._modules = [module for module in index.modules if not module.validation]
-        self._held_out = [module for module in index.modules if module.validation]
-        objective = request.objective
-        cpu = request.settings.mcpu if objective.models_processor else None
-        conditions = Conditions(cpu=cpu, counts_debug=request.count_debug)
-        self._uncounted = WorkerEvaluator(
-            engine, objective.name, conditions=conditions, for_training=True
-        )
-        self._evaluator = _Counting(self._uncounted)
+        self._material = material
+        self._output = output
+        genes = usable_genes(engine.toolchain, request.objective.aim, request.settings.passes)
+        self._plan = request.plan(genes, len(material.modules), engine.slots)
 
-    def run(self, output: Path, progress: Progress) -> Iterator[Coreset]:
+    def run(self, progress: Progress) -> Iterator[Coreset]:
         """Yields each coreset that is worth keeping; the last is the result."""
-        request, engine, toolchain = self._request, self._engine, self._engine.toolchain
-        genes = usable_genes(toolchain, request.objective.aim, request.settings.passes)
-        plan = request.plan(genes, len(self._modules), engine.slots)
+        request = self._request
         if request.guide:
-            yield self._learn_guide(plan, output, progress)
+            yield self._learn_guide(progress)
         elif request.link_guide:
-            yield self._learn_link_guide(plan, output, progress)
+            yield self._learn_link_guide(progress)
         elif request.picker:
-            yield self._add_picker(plan, output, progress)
+            yield self._add_picker(progress)
         elif request.improve:
-            yield from self._improve(request.improve, plan, output, progress)
+            yield from self._improve(request.improve, progress)
         else:
-            yield self._breed(plan, output, progress)
+            yield self._breed(progress)
 
-    def _breed(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
-        request, engine = self._request, self._engine
+    def _breed(self, progress: Progress) -> Coreset:
+        request, engine, plan = self._request, self._engine, self._plan
         progress("measuring baselines", 0, 1)
-        board = self._training_board()
+        board = self._material.training_board()
         progress("measuring baselines", 1, 1)
         if len(board.programs) < (least := max(plan.k, 2)):
             raise UsageError(
-                f"{self._corpus}: {len(board.programs)} usable modules (.ll or .bc) are too few "
-                f"for -k {plan.k}; it takes at least {least}{request.objective.corpus_needs}"
+                f"{self._material.corpus}: {len(board.programs)} usable modules (.ll or .bc) "
+                f"are too few for -k {plan.k}; "
+                f"it takes at least {least}{request.objective.corpus_needs}"
             )
         instcount = WorkerEvaluator(engine, "instcount", for_training=True)
         features = engine.features(board.programs)
         entries = trainer.train_sequences(board, features, instcount, plan, progress)
-        trials = self._evaluator.trials
+        trials = self._material.trials
 
         progress("validating", 0, 1)
         validated = [entry.genes for entry in entries[: max(plan.k, _VALIDATED)]]
-        gains = trainer.best_gains(held_out := self._held_out_board(), validated)
+        gains = trainer.best_gains(held_out := self._material.held_out_board(), validated)
         progress("validating", 1, 1)
 
-        training = self._record(output, plan, board.programs, trials, gains)
+        training = self._record(request, board.programs, trials, gains)
         earlier = shipped.find(request.start_from[0]) if request.start_from else None
         coreset = Coreset(
             objective=plan.objective.name,
@@ -120,18 +98,17 @@ class Course:
             guide=earlier.guide if earlier else None,
             link_guide=earlier.link_guide if earlier else None,
         )
-        return self._with_picker(coreset, plan.k, (board, held_out), plan, output)
+        return self._with_picker(coreset, plan.k, (board, held_out), request)
 
     def _start(self, programs: Sequence[Program]) -> Coreset:
         triple, request = _commonest_triple(programs), self._request
         usual = request.objective.coreset_name(triple, self._engine.toolchain.major)
         return shipped.find(request.start_from[0] if request.start_from else usual)
 
-    def _improve(
-        self, rounds: int, plan: TrainingPlan, output: Path, progress: Progress
-    ) -> Iterator[Coreset]:
+    def _improve(self, rounds: int, progress: Progress) -> Iterator[Coreset]:
+        plan = self._plan
         progress("trying every sequence", 0, 1)
-        board, held_out = boards = self._both_boards()
+        board, held_out = boards = self._material.both_boards()
         start = self._start(board.programs)
         others = map(shipped.find, self._request.start_from[1:])
         own, *more = (_usable_head(coreset, plan) for coreset in (start, *others))
@@ -140,13 +117,13 @@ class Course:
         earlier = [*start.earlier, *filter(None, [start.training])]
 
         def milestone(sequences: Sequence[Genes]) -> Milestone:
-            trials = sum(run.trials for run in earlier) + self._evaluator.trials
+            trials = sum(run.trials for run in earlier) + self._material.trials
             gain = _mean(trainer.best_gains(held_out, sequences))
             cost = coreset_cost(sequences, plan.objective.trial_overhead)
             return Milestone(trials, gain, round(cost, 1))
 
         is_same_corpus = bool(start.curve and earlier) and (
-            earlier[-1].corpus.sha256 == self._corpus_record(board.programs).sha256
+            earlier[-1].corpus.sha256 == self._material.record(board.programs).sha256
         )
         curve = start.curve if is_same_corpus else [milestone(own)]
         allowance = self._request.allowance or coreset_cost(own, plan.objective.trial_overhead)
@@ -163,23 +140,23 @@ class Course:
             gains = trainer.best_gains(held_out, sequences)
             # The record of each round has the command that ends in it.
             filled = plan.sequences if is_last else None
-            self._request = dataclasses.replace(self._request, improve=number, sequences=filled)
+            request = dataclasses.replace(self._request, improve=number, sequences=filled)
             coreset = replace(
                 start,
                 objective=plan.objective.name,
                 target=_architecture(board.programs),
-                training=self._record(output, plan, board.programs, self._evaluator.trials, gains),
+                training=self._record(request, board.programs, self._material.trials, gains),
                 sequences=entries,
                 earlier=earlier,
                 curve=curve,
             )
-            yield self._with_picker(coreset, len(sequences), boards, plan, output)
+            yield self._with_picker(coreset, len(sequences), boards, request)
 
-    def _add_picker(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
+    def _add_picker(self, progress: Progress) -> Coreset:
         progress("trying every sequence", 0, 1)
-        board, held_out = self._both_boards()
+        board, held_out = self._material.both_boards()
         coreset = self._start(board.programs)
-        coreset = self._with_picker(coreset, _VALIDATED, (board, held_out), plan, output)
+        coreset = self._with_picker(coreset, _VALIDATED, (board, held_out), self._request)
         progress("trying every sequence", 1, 1)
         return coreset
 
@@ -188,11 +165,10 @@ class Course:
         coreset: Coreset,
         count: int,
         boards: tuple[Scoreboard, Scoreboard],
-        plan: TrainingPlan,
-        output: Path,
+        request: TrainingRequest,
     ) -> Coreset:
         """One that ranks the first `count` sequences. The boards are of training and validation."""
-        allowed = {*plan.genes}
+        allowed = {*self._plan.genes}
         sequences = [tuple(g for g in e.genes if g in allowed) for e in coreset.sequences[:count]]
         samples = (
             Sample(self._engine.features(b.programs), b.gains(sequences, b.everyone))
@@ -200,40 +176,38 @@ class Course:
         )
         picker, added = learn_picker(*samples)
         programs = boards[0].programs
-        training = self._record(output, plan, programs, len(sequences) * len(programs), added)
+        training = self._record(request, programs, len(sequences) * len(programs), added)
         return replace(coreset, picker=picker, picker_training=training)
 
-    def _learn_guide(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
+    def _learn_guide(self, progress: Progress) -> Coreset:
         """The coreset that the run starts from, with a new guide."""
-        programs = load_programs(self._engine, self._corpus, self._modules)
+        programs = self._material.programs(self._material.modules)
         coreset = self._start(programs)
-        shop = self._workshop(programs, coreset, plan, progress)
+        shop = self._workshop(programs, coreset, progress)
         guide = learn_guide(shop, self._request.guide or 0)
         trials = shop.trials
-        held_out = shop.subjects(load_programs(self._engine, self._corpus, self._held_out))
+        held_out = shop.subjects(self._material.programs(self._material.held_out))
         gains = gains_of_tails(shop, held_out, [entry.genes for entry in guide.tails])
-        training = self._record(output, plan, programs, trials, gains)
+        training = self._record(self._request, programs, trials, gains)
         return replace(
             coreset, target=_architecture(programs), guide=replace(guide, training=training)
         )
 
-    def _learn_link_guide(self, plan: TrainingPlan, output: Path, progress: Progress) -> Coreset:
-        merged = load_programs(self._engine, self._corpus, [m for m in self._modules if m.merged])
+    def _learn_link_guide(self, progress: Progress) -> Coreset:
+        merged = self._material.programs([m for m in self._material.modules if m.merged])
         if not (programs := [p for p in merged if p.facts.instructions <= _LONGEST_MERGED]):
             raise UsageError(
-                f"{self._corpus}: holds no merged program of up to {_LONGEST_MERGED:,} "
+                f"{self._material.corpus}: holds no merged program of up to {_LONGEST_MERGED:,} "
                 "instructions; `grace corpus build --kinds Oz-merged` makes them"
             )
         coreset = self._start(programs)
-        shop = self._workshop(programs, coreset, plan, progress)
+        shop = self._workshop(programs, coreset, progress)
         guide = learn_link_guide(shop)
-        training = self._record(output, plan, programs, shop.trials, [])
+        training = self._record(self._request, programs, shop.trials, [])
         return replace(coreset, link_guide=replace(guide, training=training))
 
-    def _workshop(
-        self, programs: list[Program], coreset: Coreset, plan: TrainingPlan, progress: Progress
-    ) -> Workshop:
-        toolchain, objective = self._engine.toolchain, plan.objective
+    def _workshop(self, programs: list[Program], coreset: Coreset, progress: Progress) -> Workshop:
+        toolchain, objective = self._engine.toolchain, self._plan.objective
         links = self._request.link_guide
         if not toolchain.runs_passes_in_process:
             raise UsageError("a guide needs a toolchain with a shared libLLVM")
@@ -250,53 +224,27 @@ class Course:
         )
         conditions = Conditions(linked=links)
         evaluator = WorkerEvaluator(self._engine, objective.name, conditions=conditions)
-        shop = Workshop(evaluator, programs, strategy, plan, progress, [])
+        shop = Workshop(evaluator, programs, strategy, self._plan, progress, [])
         if not shop.sample("a first look", 1):
-            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
+            raise UsageError(f"{self._material.corpus}: holds no usable module (.ll or .bc)")
         return shop
 
     def _record(
         self,
-        output: Path,
-        plan: TrainingPlan,
+        request: TrainingRequest,
         programs: Sequence[Program],
         trials: int,
         gains: Sequence[float],
     ) -> Training:
-        toolchain = self._engine.toolchain
-        words = self._request.command(self._corpus, output, plan.effort, toolchain.major)
+        toolchain, plan = self._engine.toolchain, self._plan
+        words = request.command(self._material.corpus, self._output, plan.effort, toolchain.major)
         return Training(
             command=shlex.join(words),
             seed=plan.seed,
             llvm=toolchain.version,
-            corpus=self._corpus_record(programs),
+            corpus=self._material.record(programs),
             trials=trials,
             validation_gain=_mean(gains),
-        )
-
-    def _board(self, modules: Sequence[CorpusModule], evaluator: Evaluator) -> Scoreboard:
-        programs = load_programs(self._engine, self._corpus, modules)
-        return trainer.scoreboard(evaluator, programs, self._request.objective.standard)
-
-    def _training_board(self) -> Scoreboard:
-        return self._board(self._modules, self._evaluator)
-
-    def _held_out_board(self) -> Scoreboard:
-        return self._board(self._held_out, self._uncounted)
-
-    def _both_boards(self) -> tuple[Scoreboard, Scoreboard]:
-        if not (board := self._training_board()).programs:
-            raise UsageError(f"{self._corpus}: holds no usable module (.ll or .bc)")
-        return board, self._held_out_board()
-
-    def _corpus_record(self, programs: Sequence[Program]) -> CorpusRecord:
-        digests = "".join(program.source.digest for program in programs)
-        return CorpusRecord(
-            sha256=hashlib.sha256(digests.encode()).hexdigest(),
-            modules=len(programs),
-            packages=sorted({module.package for module in self._modules}),
-            held_out=sorted({module.package for module in self._held_out}),
-            commands=self._index.commands,
         )
 
 

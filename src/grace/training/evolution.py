@@ -4,6 +4,7 @@ The paper scores a cluster's sequence by itself. With the `complement` addition 
 it adds to the coreset so far, and a few generalists, bred on the whole corpus, go first.
 """
 
+import functools
 import math
 import random
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from grace.core import catalogue
 from grace.core.catalogue import Genes
 from grace.core.progress import Progress
-from grace.search.genetic import Breeder, evolve
+from grace.search.genetic import Breeder, evolve, run_of
 from grace.search.racing import Fitness, race
 from grace.training.candidates import Priors
 from grace.training.embedding import Cluster
@@ -30,6 +31,7 @@ _CLUSTER_GENERATIONS = 5
 _CLUSTER_BROOD = 45
 _CLUSTER_PATIENCE = 1
 _WAVES = 4
+_LONGEST_RUN = 4
 _WEIGHTED_SCORE_PRICE = 0.5
 
 
@@ -73,11 +75,7 @@ class Evolution:
         motifs = rng.choices(
             motifs, k=len(self._plan.genes) * (4 if self._plan.starts_from_oz else 1)
         )
-
-        def run() -> Genes:
-            donor = rng.choice(donors)
-            return donor[rng.randrange(len(donor)) :][: rng.randint(1, 4)]
-
+        run = functools.partial(run_of, donors, _LONGEST_RUN, rng)
         for gene in self._plan.genes:
             motifs += [(gene,), (gene, *run()), run()]
         return Breeder(motifs, tail_bias=0.4, thrift=self._plan.objective.thrift)

@@ -14,7 +14,7 @@ import numpy as np
 from grace.core import catalogue
 from grace.core.catalogue import Genes, normal
 from grace.core.progress import Progress
-from grace.search.genetic import MAX_LENGTH, Breeder
+from grace.search.genetic import MAX_LENGTH, Breeder, run_of
 from grace.search.racing import Fitness, race
 from grace.search.stacking import step_up
 from grace.training.plan import TrainingPlan
@@ -100,11 +100,7 @@ class Improver:
 
     def _breeder(self, rng: random.Random) -> Breeder:
         """A gene comes in alone, or with a run from the coreset that cleans up after it."""
-
-        def run() -> Genes:
-            donor = rng.choice(self.coreset)
-            return donor[rng.randrange(len(donor)) :][: rng.randint(1, _LONGEST_RUN)]
-
+        run = functools.partial(run_of, self.coreset, _LONGEST_RUN, rng)
         motifs = [m for gene in self._plan.genes for m in ((gene,), (gene, *run()), run(), run())]
         return Breeder(motifs, crossover_rate=0, tail_bias=0.3, thrift=self._plan.objective.thrift)
 

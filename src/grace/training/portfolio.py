@@ -15,6 +15,10 @@ _COST_EXPONENT = 0.35
 _NEARNESS = 1e-3
 
 
+def prefixes(sequence: Genes) -> list[Genes]:
+    return [sequence[:length] for length in range(1, len(sequence) + 1)]
+
+
 class Portfolio:
     def __init__(self, programs: int, plan: TrainingPlan) -> None:
         self.sequences: list[Genes] = []
@@ -25,7 +29,7 @@ class Portfolio:
     def add(self, sequence: Genes, gains: Matrix) -> None:
         self.sequences.append(sequence)
         self.best = np.fmax(self.best, gains)
-        self._prefixes.update(sequence[:length] for length in range(len(sequence) + 1))
+        self._prefixes.update(prefixes(sequence))
 
     def add_scored(self, sequences: Sequence[Genes], board: Scoreboard) -> None:
         for sequence, gains in zip(sequences, board.gains(sequences, board.everyone), strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from grace.core import catalogue
 from grace.core.catalogue import Genes
 from grace.training.plan import TrainingPlan
-from grace.training.portfolio import Portfolio, extend_greedily
+from grace.training.portfolio import Portfolio, extend_greedily, prefixes
 from grace.training.scoreboard import Matrix, Scoreboard
 
 _HEAD = 10
@@ -22,13 +22,9 @@ def tempered(leads: Matrix) -> Matrix:
     return result
 
 
-def _prefixes(sequence: Genes) -> list[Genes]:
-    return [sequence[:length] for length in range(1, len(sequence) + 1)]
-
-
 def coreset_cost(sequences: Sequence[Genes], trial_overhead: float) -> float:
     """The time to try them all, in runs of default<Oz>. A shared prefix runs once."""
-    steps = {prefix for sequence in sequences for prefix in _prefixes(sequence)}
+    steps = {prefix for sequence in sequences for prefix in prefixes(sequence)}
     return trial_overhead * len(sequences) + catalogue.cost(step[-1] for step in steps)
 
 
@@ -56,10 +52,10 @@ def choose(
     kept = [*head, *(sequence for sequence in dict.fromkeys(pool) if sequence not in head)]
     gains = np.fmax(board.gains(kept, board.everyone), 0)
     overhead = plan.objective.trial_overhead
-    users = Counter(prefix for sequence in kept for prefix in _prefixes(sequence))
+    users = Counter(prefix for sequence in kept for prefix in prefixes(sequence))
 
     def own_cost(sequence: Genes) -> float:
-        return overhead + catalogue.cost(p[-1] for p in _prefixes(sequence) if users[p] == 1)
+        return overhead + catalogue.cost(p[-1] for p in prefixes(sequence) if users[p] == 1)
 
     costs = {sequence: own_cost(sequence) for sequence in kept}
     while len(kept) > count or (len(kept) > 1 and coreset_cost(kept, overhead) > allowance):
@@ -68,6 +64,6 @@ def choose(
         spared = min(len(head), len(kept) - 1)
         row = spared + int(merits[spared:].argmin())
         gone, gains = kept.pop(row), np.delete(gains, row, axis=0)
-        users.subtract(_prefixes(gone))
+        users.subtract(prefixes(gone))
         costs |= {sequence: own_cost(sequence) for sequence in kept if sequence[:1] == gone[:1]}
     return in_order(kept, len(kept))
