@@ -3,7 +3,8 @@
     python benchmarks/validation.py CORPUS_DIR [--random] -- '--top 10 --refine none' '--refine all'
 
 Each setting is a string of `grace tune` options. Gains are means by kind of IR; only Oz carries
-size attributes. --random adds the shipped coreset with its genes shuffled among its sequences.
+size attributes. A lead is over the first row. --random puts first the shipped coreset with its
+genes shuffled among its sequences.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import msgspec
-from measuring import GRACE, gain, measure, print_header, print_row
+from measuring import GRACE, gain, mean_and_error, measure, print_header, print_row
 
 from grace.coreset import shipped
 from grace.coreset.format import Coreset, CoresetEntry, write_coreset
@@ -33,7 +34,10 @@ def score(corpus: Path, settings: dict[str, list[str]], sample: int, common: lis
     held_out = [module for module in read_index(corpus).modules if module.validation]
     modules = random.Random(0).sample(held_out, min(sample, len(held_out)))
     kinds = sorted({module.kind for module in modules})
-    print_header("Setting", *kinds, "All", "Trials a module", "CPU s a module")
+    print_header(
+        "Setting", *kinds, "All", "Lead", "Standard error", "Trials a module", "CPU s a module"
+    )
+    first: list[float] = []
     for name, words in settings.items():
         paths = [corpus / module.path for module in modules]
         usage = measure([*GRACE, "tune", *paths, "--json", "--no-cache", *common, *words])
@@ -43,7 +47,9 @@ def score(corpus: Path, settings: dict[str, list[str]], sample: int, common: lis
             for kind in kinds
         ]
         trials = round(statistics.fmean(record["evaluations"] for record in usage.records))
-        print_row(name, *by_kind, statistics.fmean(gains), trials, usage.cpu_s / len(modules))
+        first = first or gains
+        lead = mean_and_error([own - other for own, other in zip(gains, first, strict=True)])
+        print_row(name, *by_kind, statistics.fmean(gains), *lead, trials, usage.cpu_s / len(gains))
 
 
 def main() -> None:
@@ -55,7 +61,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=160)
     parser.add_argument("--random", action="store_true")
     options = parser.parse_intermixed_args()
-    settings = {f"`{text.strip()}`": shlex.split(text) for text in options.settings}
+    settings = {}
     with tempfile.TemporaryDirectory() as scratch:
         if options.random:
             write_coreset(Path(scratch, "random.json"), shuffled(shipped.find("instcount")))
@@ -65,6 +71,7 @@ def main() -> None:
                 "--refine",
                 "none",
             ]
+        settings |= {f"`{text.strip()}`": shlex.split(text) for text in options.settings}
         common = ["--objective", options.objective, "--llvm", options.llvm]
         score(options.corpus, settings, options.sample, common)
 

@@ -20,7 +20,7 @@ from grace.project.bisection import admit
 from grace.search import stacking
 from grace.search.genetic import Breeder
 from grace.search.racing import race
-from grace.stages import functions
+from grace.stages import REFINEMENTS, functions
 from grace.stages.ledger import Ledger
 from grace.stages.strategy import Strategy
 from grace.training import embedding, selection, trainer
@@ -176,6 +176,13 @@ def test_refinements_climb_from_the_coresets_winner():
     assert searched(["append", "ga"], coreset).ranking()[0] == Recipe(("sroa", "gvn"))
 
 
+def test_joining_finds_what_takes_two_sequences_in_turn():
+    coreset = [("gvn", "sroa"), ("dce", "gvn")]
+    alone, joined = searched([], coreset), searched(["join"], coreset)
+    assert joined.best() == Recipe(("gvn", "sroa") * 2)
+    assert joined.costs[joined.best()] < alone.costs[alone.best()]
+
+
 class PlantedTable:
     """`sccp` saves 2 and `sink` 5, but after `sink` a table of 20 can no longer be narrowed."""
 
@@ -222,7 +229,7 @@ def test_a_table_that_the_best_sequence_spoils_is_narrowed_after_the_standard_on
     assert ledger.costs[ledger.best()] == 80
 
 
-@given(st.integers(1, 60), st.sets(st.sampled_from(["prefix", "ga", "append", "functions"])))
+@given(st.integers(1, 60), st.sets(st.sampled_from(REFINEMENTS)))
 def test_the_stages_keep_to_a_limit_of_evaluations(limit, refinements):
     coreset = [(a, b) for a in GENES for b in GENES]
     ledger = searched(refinements, coreset, limit)

@@ -58,7 +58,7 @@ def test_people_get_a_table_and_on_request_the_replay(llvm, grace, small_coreset
     assert size_of(llvm, "console.tuned.o") == int(row.split()[-2])
 
 
-@pytest.mark.parametrize("refine", ["none", "prefix", "append", "ga"])
+@pytest.mark.parametrize("refine", ["none", "prefix", "join", "append", "ga"])
 def test_stock_opt_gives_the_reported_count(llvm, grace, small_coreset, refine):
     source = front_end(llvm, EXAMPLE, Path("in.ll"), "-O2", "-g")
     options = ("--objective", "instcount", "--refine", refine, "--json")

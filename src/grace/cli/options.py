@@ -62,7 +62,8 @@ class TuneOptions(SearchOptions):
     pick: int | None = None
     "Use only the N sequences that the coreset's model ranks highest for each module."
     refine: str | None = None
-    "none, all, or a comma list of prefix, ga, append (also called tails), functions."
+    """none, all, or a comma list of tables, prefix, join, ga, append (also called tails),
+    options, inlining, functions."""
     budget: float | None = None
     "Seconds to spend at most; the best result so far is kept."
     max_stack_growth: int | None = None

@@ -17,6 +17,7 @@ _STAGES = {
     "standard.TryStandard": _ALWAYS,
     "tables.NarrowTables": ("tables",),
     "prefix.TryPrefixes": ("prefix",),
+    "join.JoinSequences": ("join",),
     "genetic.BreedLocally": ("ga",),
     "append.AppendGreedily": ("append",),
     "genetic.BreedWidely": ("ga",),

@@ -1,6 +1,10 @@
 """Appends whichever motif helps most, while any does. Each try reuses the work before it."""
 
+from collections.abc import Sequence
+
+from grace.core.catalogue import Genes
 from grace.core.recipe import Recipe
+from grace.stages.ledger import Ledger
 from grace.stages.stage import Stage
 
 _STEPS = 6
@@ -17,12 +21,17 @@ class AppendGreedily(Stage):
         if ledger.remaining is not None:
             most = round(_FIRST_STEP_SHARE * ledger.remaining)
             hopeful = hopeful[: max(most, len(strategy.swept_motifs))]
-        for _ in range(_STEPS if ledger.costs else 0):
-            best = ledger.best_stem()
-            grown = {motif: best.with_genes(best.genes + motif) for motif in hopeful}
-            ledger.measure(grown.values())
-            # What did not help at one step seldom helps at the next.
-            cost = ledger.costs[best]
-            hopeful = [motif for motif, r in grown.items() if ledger.costs.get(r, cost) < cost]
-            if not hopeful:
-                return
+        grow(ledger, hopeful)
+
+
+def grow(ledger: Ledger, hopeful: Sequence[Genes]) -> None:
+    """Append the best of those to the best recipe, step by step."""
+    for _ in range(_STEPS if ledger.costs else 0):
+        best = ledger.best_stem()
+        grown = {motif: best.with_genes(best.genes + motif) for motif in hopeful}
+        ledger.measure(grown.values())
+        # What did not help at one step seldom helps at the next.
+        cost = ledger.costs[best]
+        hopeful = [motif for motif, r in grown.items() if ledger.costs.get(r, cost) < cost]
+        if not hopeful:
+            return
