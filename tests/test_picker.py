@@ -10,7 +10,7 @@ from support import CASES, EXAMPLE, front_end, write_coreset
 
 from grace.core.features import NAMES
 from grace.coreset import shipped
-from grace.coreset.picker import traits
+from grace.coreset.picker import Picker, traits
 from grace.training.picking import Sample, learn_picker
 
 PROMOTE = ["sroa", "early-cse<memssa>", "simplifycfg", "instcombine", "gvn", "simplifycfg"]
@@ -37,7 +37,7 @@ def test_a_picker_takes_what_suits_like_modules_and_what_adds_to_that():
         twins, other = rng.choice([(9, 0), (9, 0), (0, 7)])
         return [1, np.nan, twins, twins, other] if has_loads else [1, 8, -5, -5, 0]
 
-    picker, added = learn_picker(sample(0, gains_of), sample(1, gains_of))
+    picker, added = learn_picker(sample(0, gains_of), sample(1, gains_of), [1] * 5)
     assert picker.leads and np.mean(added) > 1
     assert picker.pick(features(NumLoadInst=64), 2, 5) == [2, 4]
     assert picker.pick(features(NumLoadInst=3), 9, 5) == [1, 0, 2, 3, 4]
@@ -48,7 +48,20 @@ def test_a_picker_that_knows_nothing_does_not_lead():
     def gains_of(has_loads, rng):
         return [rng.random() for _ in range(8)]
 
-    assert not learn_picker(sample(0, gains_of), sample(1, gains_of))[0].leads
+    assert not learn_picker(sample(0, gains_of), sample(1, gains_of), [1] * 8)[0].leads
+
+
+@pytest.mark.parametrize(("prices", "first"), [([2, 1], 1), ([1.1, 1], 0), ([], 0)])
+def test_a_picker_weighs_a_gain_against_its_price(prices, first):
+    samples = [sample(seed, lambda *_: [5, 4]) for seed in (0, 1)]
+    picker, _ = learn_picker(*samples, prices)
+    assert picker.fits(2) and picker.pick(features(), 1, 2) == [first]
+
+
+@pytest.mark.parametrize("prices", [[1], [1, 1, 1], [1, 0], [1, -1]])
+def test_a_picker_needs_a_positive_price_for_each_sequence(prices):
+    picker = Picker(means=[0], deviations=[1], places=[b"a"], gains=[b"ab"], prices=prices)
+    assert not picker.fits(3)
 
 
 def test_a_picker_is_trained_stored_and_followed(grace, llvm):
@@ -59,6 +72,8 @@ def test_a_picker_is_trained_stored_and_followed(grace, llvm):
     counting = ("--objective", "instcount")
     grace("train", "modules", "-o", "mine.json", "--picker", "--start-from", start, *counting)
     assert "--picker --start-from start.json" in grace("coreset", "show", "mine.json").stdout
+    dce, _, promote, hoist = shipped.find("mine.json").picker.prices
+    assert dce < promote < hoist
 
     def tuned(*words, status=0):
         return grace(

@@ -1,7 +1,7 @@
 """A picker: the model that ranks a coreset's sequences for a module, from its Autophase features.
 
 It remembers what each sequence gained on each training module. The modules nearest to the new one
-then choose, in turn, the sequence that adds most for them to those chosen before.
+then choose, in turn, the sequence that adds most for them, for its price, to those chosen before.
 """
 
 import math
@@ -33,7 +33,8 @@ class Picker(msgspec.Struct, frozen=True, kw_only=True):
     """Each training module has a row in `places` and one in `gains`, of a byte for each number.
 
     A place is a module's traits, less their `means` and over their `deviations`. A picker `leads`
-    if it has beaten the coreset's own order on held-out packages.
+    if it has beaten the coreset's own order on held-out packages. `prices` grow with the time
+    that each sequence takes; with none, all are alike.
     """
 
     means: list[float]
@@ -41,13 +42,15 @@ class Picker(msgspec.Struct, frozen=True, kw_only=True):
     places: list[bytes] = []
     gains: list[bytes] = []
     leads: bool = False
+    prices: list[float] = []
 
     def fits(self, sequences: int) -> bool:
         widths = {*map(len, self.gains)}
         shapes = {len(self.means), len(self.deviations), *map(len, self.places)}
-        is_scaled = all(deviation > 0 for deviation in self.deviations)
+        widths |= {len(self.prices)} - {0}
+        is_scaled = all(divisor > 0 for divisor in (*self.deviations, *self.prices))
         is_table = len(self.places) == len(self.gains) and len(shapes) == len(widths) == 1
-        return is_table and is_scaled and widths.pop() <= sequences
+        return is_table and bool(self.gains) and is_scaled and widths.pop() <= sequences
 
     def place(self, features: Sequence[int]) -> bytes:
         scaled = zip(traits(features), self.means, self.deviations, strict=False)
@@ -67,10 +70,12 @@ class Picker(msgspec.Struct, frozen=True, kw_only=True):
         rows = ([(len(near) - rank) * g * g for g in self.gains[n]] for rank, n in enumerate(near))
         columns = dict(enumerate([*zip(*rows, strict=True)][:among]))
         best, chosen = [0] * len(near), list[int]()
+        prices = self.prices or [1.0] * len(columns)
         while columns and len(chosen) < count:
-            totals = {number: sum(map(max, best, column)) for number, column in columns.items()}
-            number = max(totals, key=totals.__getitem__)
-            if totals[number] == sum(best):
+            had = sum(best)
+            merits = {n: (sum(map(max, best, own)) - had) / prices[n] for n, own in columns.items()}
+            number = max(merits, key=merits.__getitem__)
+            if not merits[number]:
                 break
             best = list(map(max, best, columns.pop(number)))
             chosen.append(number)

@@ -29,6 +29,7 @@ from grace.training.improving import Improver
 from grace.training.material import Material
 from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
+from grace.training.portfolio import Portfolio
 from grace.training.request import TrainingRequest
 from grace.training.scoreboard import Scoreboard
 from grace.training.selection import coreset_cost
@@ -170,12 +171,13 @@ class Course:
         """One that ranks the first `count` sequences. The boards are of training and validation."""
         allowed = {*self._plan.genes}
         sequences = [tuple(g for g in e.genes if g in allowed) for e in coreset.sequences[:count]]
-        samples = (
+        training_sample, held_out_sample = (
             Sample(self._engine.features(b.programs), b.gains(sequences, b.everyone))
             for b in boards
         )
-        picker, added = learn_picker(*samples)
         programs = boards[0].programs
+        prices = list(map(Portfolio(len(programs), self._plan).price, sequences))
+        picker, added = learn_picker(training_sample, held_out_sample, prices)
         training = self._record(request, programs, len(sequences) * len(programs), added)
         return replace(coreset, picker=picker, picker_training=training)
 

@@ -22,7 +22,9 @@ class Sample(NamedTuple):
     gains: Matrix
 
 
-def learn_picker(training: Sample, held_out: Sample) -> tuple[Picker, list[float]]:
+def learn_picker(
+    training: Sample, held_out: Sample, prices: Sequence[float]
+) -> tuple[Picker, list[float]]:
     """With the percent that it adds on each held-out module, as the mean over a few counts."""
     table = np.array([traits(features) for features in training.features])
     deviations = np.maximum(table.std(axis=0), _LEAST_DEVIATION)
@@ -30,6 +32,7 @@ def learn_picker(training: Sample, held_out: Sample) -> tuple[Picker, list[float
         means=table.mean(axis=0).round(_DIGITS).tolist(),
         deviations=deviations.round(_DIGITS).tolist(),
         gains=[packed_gains(column) for column in training.gains.T],
+        prices=[round(price, _DIGITS) for price in prices],
     )
     picker = replace(picker, places=[picker.place(features) for features in training.features])
     added = []
