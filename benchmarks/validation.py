@@ -64,13 +64,10 @@ def main() -> None:
     settings = {}
     with tempfile.TemporaryDirectory() as scratch:
         if options.random:
-            write_coreset(Path(scratch, "random.json"), shuffled(shipped.find("instcount")))
-            settings["100 random sequences"] = [
-                "--coreset",
-                f"{scratch}/random.json",
-                "--refine",
-                "none",
-            ]
+            coreset, path = shuffled(shipped.find("instcount")), Path(scratch, "random.json")
+            write_coreset(path, coreset)
+            name = f"{len(coreset.sequences)} random sequences"
+            settings[name] = ["--coreset", str(path), "--refine", "none"]
         settings |= {f"`{text.strip()}`": shlex.split(text) for text in options.settings}
         common = ["--objective", options.objective, "--llvm", options.llvm]
         score(options.corpus, settings, options.sample, common)
