@@ -13,13 +13,12 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib
-from matplotlib.figure import Figure
 from measuring import GRACE, mean_and_error, print_header, print_row
 from splits import held_out_board
 from validation import shuffled
 
 from grace import config
+from grace.bench.figures import canvas, svg
 from grace.coreset import shipped
 from grace.coreset.format import Coreset
 from grace.engine.opening import open_engine
@@ -58,15 +57,14 @@ def scored(coreset: Coreset, options: argparse.Namespace) -> Point:
 
 def plot(points: list[Point], path: Path) -> None:
     trials, *lines = zip(*points, strict=True)
-    with matplotlib.rc_context({"svg.hashsalt": "grace", "font.size": 9}):
-        figure = Figure((7.5, 3.6), layout="constrained")
+    with canvas(3.6) as figure:
         axes = figure.subplots()
         for name, line in zip(("Coreset", f"Its first {HEAD}", "Random"), lines, strict=True):
             axes.semilogx(trials, list(map(statistics.fmean, line)), marker="o", label=name)
         axes.set(xlabel="Training trials", ylabel="Gain on held-out packages, percent")
         axes.grid(alpha=0.25)
         figure.legend(loc="outside right upper", frameon=False)
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+        path.write_bytes(svg(figure))
 
 
 def main() -> None:

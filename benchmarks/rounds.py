@@ -8,9 +8,7 @@ Each coreset comes from `grace train --improve`, and gets a panel with a point f
 import argparse
 from pathlib import Path
 
-import matplotlib
-from matplotlib.figure import Figure
-
+from grace.bench.figures import canvas, svg
 from grace.coreset import shipped
 
 
@@ -19,8 +17,7 @@ def main() -> None:
     parser.add_argument("coresets", nargs="+", help="names or files")
     parser.add_argument("--plot", type=Path, required=True)
     options = parser.parse_args()
-    with matplotlib.rc_context({"svg.hashsalt": "grace", "font.size": 9}):
-        figure = Figure((7.5, 3), layout="constrained")
+    with canvas(3) as figure:
         [panels] = figure.subplots(ncols=len(options.coresets), squeeze=False)
         for name, axes in zip(options.coresets, panels, strict=True):
             if not (curve := shipped.find(name).curve):
@@ -30,7 +27,7 @@ def main() -> None:
             axes.set(title=name, xlabel="Training trials, millions")
             axes.grid(alpha=0.25)
         panels[0].set_ylabel("Gain on held-out packages, percent")
-        figure.savefig(options.plot, metadata={"Date": None, "Creator": None})
+        options.plot.write_bytes(svg(figure))
 
 
 if __name__ == "__main__":

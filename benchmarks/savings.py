@@ -12,9 +12,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
+
+from grace.bench.figures import canvas, svg
 
 _NOTE = re.compile(r"^(\S+ \S+) \[\d+\] \S+: after (\w+) and \d+ trials, the best is (\d+)", re.M)
 STAGES = {
@@ -61,8 +61,7 @@ def _gain_at(run: Sequence[Step], builds: float) -> float:
 
 def plot(groups: Mapping[str, Sequence[Sequence[Step]]], path: Path) -> None:
     """A line for the mean of each group of runs. A stage's gain counts once it has ended."""
-    with matplotlib.rc_context({"svg.hashsalt": "grace", "font.size": 9}):
-        figure = Figure((7.5, 3.6), layout="constrained")
+    with canvas(3.6) as figure:
         axes = figure.subplots()
         for name, runs in sorted(groups.items()):
             times = np.linspace(0, 1.02 * max(step.builds for run in runs for step in run), 200)
@@ -71,4 +70,4 @@ def plot(groups: Mapping[str, Sequence[Sequence[Step]]], path: Path) -> None:
         axes.set(xlabel="Time on one core, in plain builds", ylabel="Flash saved, percent")
         axes.grid(alpha=0.25)
         figure.legend(loc="outside right upper", frameon=False)
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+        path.write_bytes(svg(figure))

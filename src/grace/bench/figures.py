@@ -3,7 +3,8 @@
 import io
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -21,15 +22,21 @@ _MOST_CLUSTERS = 10
 _LEAST_SECONDS = 0.005
 
 
-def _svg(figure: Figure) -> bytes:
+@contextmanager
+def canvas(inches_high: float = 4.2) -> Iterator[Figure]:
+    """A figure as wide as a page. Its style holds only inside the block, so call `svg` there."""
+    with matplotlib.rc_context(_STYLE):
+        yield Figure((7.5, inches_high), layout="constrained")
+
+
+def svg(figure: Figure) -> bytes:
     output = io.BytesIO()
     figure.savefig(output, format="svg", metadata={"Date": None, "Creator": None})
     return output.getvalue()
 
 
 def gain_against_time(standings: Sequence[Standing], baseline: str) -> bytes:
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure((7.5, 4.2), layout="constrained")
+    with canvas() as figure:
         axes = figure.subplots()
         for standing, marker in zip(standings, itertools.cycle("osD^vP<>X")):
             below, above = (abs(end - standing.mean) for end in standing.interval)
@@ -49,7 +56,7 @@ def gain_against_time(standings: Sequence[Standing], baseline: str) -> bytes:
         axes.set(xlabel="CPU seconds a program", ylabel=f"Gain over {baseline}, percent")
         axes.grid(alpha=0.25)
         figure.legend(loc="outside right upper", frameon=False)
-        return _svg(figure)
+        return svg(figure)
 
 
 def clusters(features: Matrix, responses: Matrix, suites: Sequence[str], seed: int) -> bytes:
@@ -59,8 +66,7 @@ def clusters(features: Matrix, responses: Matrix, suites: Sequence[str], seed: i
     labels = np.zeros(len(suites), dtype=int)
     for label, cluster in enumerate(cluster_programs(features, responses, count, seed, 0)):
         labels[cluster.members] = label
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure((7.5, 4.2), layout="constrained")
+    with canvas() as figure:
         axes = figure.subplots()
         for suite, marker in zip(dict.fromkeys(suites), itertools.cycle("osD^vP<>X")):
             own = np.array(suites) == suite
@@ -73,4 +79,4 @@ def clusters(features: Matrix, responses: Matrix, suites: Sequence[str], seed: i
             axes.scatter([], [], c="grey", marker=marker, label=suite[:28])
         axes.set(xticks=[], yticks=[])
         figure.legend(loc="outside right upper", frameon=False)
-        return _svg(figure)
+        return svg(figure)

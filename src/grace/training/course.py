@@ -29,7 +29,7 @@ from grace.training.improving import Improver
 from grace.training.material import Material
 from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
-from grace.training.portfolio import Portfolio
+from grace.training.portfolio import price_of
 from grace.training.request import TrainingRequest
 from grace.training.scoreboard import Scoreboard
 from grace.training.selection import coreset_cost
@@ -176,7 +176,7 @@ class Course:
             for b in boards
         )
         programs = boards[0].programs
-        prices = list(map(Portfolio(len(programs), self._plan).price, sequences))
+        prices = [price_of(sequence, self._plan) for sequence in sequences]
         picker, added = learn_picker(training_sample, held_out_sample, prices)
         training = self._record(request, programs, len(sequences) * len(programs), added)
         return replace(coreset, picker=picker, picker_training=training)

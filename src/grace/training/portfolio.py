@@ -19,6 +19,13 @@ def prefixes(sequence: Genes) -> list[Genes]:
     return [sequence[:length] for length in range(1, len(sequence) + 1)]
 
 
+def price_of(genes: Genes, plan: TrainingPlan) -> float:
+    """What a trial that runs those genes must add, relative to others."""
+    if "cost" not in plan.additions:
+        return 1.0
+    return float((plan.objective.trial_overhead + catalogue.cost(genes)) ** _COST_EXPONENT)
+
+
 class Portfolio:
     def __init__(self, programs: int, plan: TrainingPlan) -> None:
         self.sequences: list[Genes] = []
@@ -44,9 +51,7 @@ class Portfolio:
         return self._plan.objective.trial_overhead + catalogue.cost(own)
 
     def price(self, sequence: Genes) -> float:
-        if "cost" not in self._plan.additions:
-            return 1.0
-        return float(self.own_cost(sequence) ** _COST_EXPONENT)
+        return price_of(sequence[self.shared_length(sequence) :], self._plan)
 
     def merits(self, sequences: Sequence[Genes], gains: Matrix, programs: Sequence[int]) -> Matrix:
         """Added gain for its cost."""
