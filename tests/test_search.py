@@ -295,6 +295,19 @@ def test_a_round_joins_sequences_that_each_do_half_the_work():
     assert improver.coreset[0] == ("sroa", "gvn")
 
 
+def test_a_round_finds_an_order_that_no_join_or_edit_leads_to():
+    class Needle:
+        def measure(self, trials):
+            costs = {INSTCOUNT.standard: 100, ("dce", "gvn", "sroa"): 80}
+            return [Measured(costs.get(trial.genes, 110)) for trial in trials]
+
+    board = trainer.scoreboard(Needle(), [program("any")], INSTCOUNT.standard)
+    plan = TrainingPlan(genes=("dce",), objective=INSTCOUNT, k=2)
+    improver = Improver(board, [("sroa", "gvn", "dce")], plan, 100, lambda *_: None)
+    improver.play_round(1, "")
+    assert improver.coreset[0] == ("dce", "gvn", "sroa")
+
+
 def test_polishing_goes_on_when_every_finalist_beats_the_parent():
     children = [("sroa",) * length for length in range(2, 14)]
     longest = stacking.step_up(("sroa",), children, [0], lambda some, _: list(map(len, some)))

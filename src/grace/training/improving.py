@@ -1,7 +1,8 @@
 """Improves a finished coreset in rounds, for as long as one cares to wait.
 
 On a small module one of many short sequences does all that can be done. A large one has work for
-several of them, so each round joins sequences end to end. It then edits those that are most often
+several of them, so each round joins sequences end to end. It also tries the coreset's genes in
+random orders, which reach what no small edit does. It then edits the sequences that are most often
 near the best, and chooses the coreset anew from all that it has scored.
 """
 
@@ -22,7 +23,8 @@ from grace.training.portfolio import Portfolio
 from grace.training.scoreboard import Matrix, Scoreboard, run_searches
 from grace.training.selection import choose, tempered
 
-_JOINS, _JOINS_KEPT, _JOIN_SAMPLE = 144, 3, 432
+_ENTRANTS, _RACE_SAMPLE = 144, 432
+_JOINS_KEPT, _SHUFFLES_KEPT = 3, 2
 _EDITED, _GENERATIONS, _BROOD, _NICHE = 8, 5, 72, 216
 _LONGEST_RUN = 6
 # In percentage points: a near miss, and the miss beyond which a worse one no longer matters.
@@ -78,15 +80,28 @@ class Improver:
 
         return fitness
 
-    def _joined(self, rng: random.Random) -> list[Genes]:
-        """The best of many sequences, each followed by all or the end of another."""
+    def _joins(self, rng: random.Random) -> list[Genes]:
+        """Sequences of the coreset, each followed by all or the end of another."""
         draws = functools.partial(rng.choices, self.coreset, self._credits())
-        firsts = draws(k=self._plan.scaled(_JOINS) // 8 + 1)
-        joins = [
+        firsts = draws(k=self._plan.scaled(_ENTRANTS) // 8 + 1)
+        return [
             normal(rng.choice(firsts) + second[rng.choice((0, rng.randrange(len(second)))) :])
-            for second in draws(k=self._plan.scaled(_JOINS))
+            for second in draws(k=self._plan.scaled(_ENTRANTS))
         ]
-        new = [s for s in dict.fromkeys(joins) if s not in self._pool and len(s) <= MAX_LENGTH]
+
+    def _shuffles(self, rng: random.Random) -> list[Genes]:
+        """Sequences of the coreset whose genes, from some point on, are drawn from all of it."""
+        genes = [gene for sequence in self.coreset for gene in sequence]
+        models = rng.choices(self.coreset, self._credits(), k=self._plan.scaled(_ENTRANTS))
+        cuts = [rng.choice((0, rng.randrange(len(model)))) for model in models]
+        return [
+            normal((*model[:cut], *rng.choices(genes, k=len(model) - cut)))
+            for model, cut in zip(models, cuts, strict=True)
+        ]
+
+    def _winners(self, entrants: Sequence[Genes], keep: int, rng: random.Random) -> list[Genes]:
+        """The new sequences that add most to the coreset for their price."""
+        new = [s for s in dict.fromkeys(entrants) if s not in self._pool and len(s) <= MAX_LENGTH]
         board = self._board.fork()
         best = self._portfolio.best
 
@@ -95,8 +110,8 @@ class Improver:
             prices = list(map(self._portfolio.price, sequences))
             return list(tempered(leads).mean(axis=1) / prices)
 
-        sample = rng.sample(board.everyone, min(len(board.programs), _JOIN_SAMPLE))
-        return race([], new, sample, fitness, keep=_JOINS_KEPT, first_round=48)
+        sample = rng.sample(board.everyone, min(len(board.programs), _RACE_SAMPLE))
+        return race([], new, sample, fitness, keep=keep, first_round=48)
 
     def _breeder(self, rng: random.Random) -> Breeder:
         """A gene comes in alone, or with a run from the coreset that cleans up after it."""
@@ -125,9 +140,11 @@ class Improver:
     def play_round(self, number: int, task: str) -> None:
         rng = self._plan.rng("round", number)
         self._progress(task, 0, _EDITED)
-        self._admit(joined := self._joined(rng))
-        # A new join goes first: it has the most genes that do nothing.
-        fresh = [row for row, sequence in enumerate(self.coreset) if sequence in joined]
+        newcomers = self._winners(self._joins(rng), _JOINS_KEPT, rng)
+        newcomers += self._winners(self._shuffles(rng), _SHUFFLES_KEPT, rng)
+        self._admit(newcomers)
+        # A newcomer goes first: it has the most genes that do nothing.
+        fresh = [row for row, sequence in enumerate(self.coreset) if sequence in newcomers]
         keys = [rng.random() ** (1 / credit) for credit in self._credits()]
         drawn = sorted(range(len(keys)), key=lambda row: -keys[row])
         rows = list(dict.fromkeys([*fresh, *drawn]))[:_EDITED]
