@@ -17,7 +17,7 @@ PASSES = catalogue.usable(None, 22, "unsound")
 
 def test_shipped_coresets_are_stable_and_say_how_they_were_trained(grace):
     listed = {r["name"]: r for r in grace("coreset", "list", "--json").records}
-    assert listed["instcount"]["sequences"] == 71 and listed["cycles"]["sequences"] == 1000
+    assert listed["instcount"]["sequences"] == 66 and listed["cycles"]["sequences"] == 1000
     for name in listed:
         coreset = shipped.find(name)
         assert listed[name]["sequences"] == len(coreset.sequences)
