@@ -4,6 +4,7 @@ It remembers what each sequence gained on each training module. The modules near
 then choose, in turn, the sequence that adds most for them, for its price, to those chosen before.
 """
 
+import heapq
 import math
 from collections.abc import Iterable, Sequence
 
@@ -62,21 +63,24 @@ class Picker(msgspec.Struct, frozen=True, kw_only=True):
 
         Once none adds anything, the rest keep the coreset's order.
         """
-        place = self.place(features)
+        place = tuple(map(float, self.place(features)))  # or `dist` converts it for every row
         by_distance = sorted(
             range(len(self.places)), key=lambda n: math.dist(place, self.places[n])
         )
         near = by_distance[: max(_LEAST_NEAR, round(_NEAR_SHARE * len(by_distance)))]
         rows = ([(len(near) - rank) * g * g for g in self.gains[n]] for rank, n in enumerate(near))
-        columns = dict(enumerate([*zip(*rows, strict=True)][:among]))
+        columns = [*zip(*rows, strict=True)][:among]
         best, chosen = [0] * len(near), list[int]()
         prices = self.prices or [1.0] * len(columns)
-        while columns and len(chosen) < count:
-            had = sum(best)
-            merits = {n: (sum(map(max, best, own)) - had) / prices[n] for n, own in columns.items()}
-            number = max(merits, key=merits.__getitem__)
-            if not merits[number]:
-                break
-            best = list(map(max, best, columns.pop(number)))
-            chosen.append(number)
+        # What a sequence adds only shrinks, so only the leader's needs to be worked out again.
+        queue = sorted((-sum(own) / prices[n], n) for n, own in enumerate(columns))
+        while queue and queue[0][0] and len(chosen) < count:
+            number = queue[0][1]
+            joined = list(map(max, best, columns[number]))
+            current = ((sum(best) - sum(joined)) / prices[number], number)
+            if heapq.heappop(queue) == current:
+                best = joined
+                chosen.append(number)
+            else:
+                heapq.heappush(queue, current)
         return [*chosen, *(n for n in range(among) if n not in chosen)][:count]
