@@ -19,11 +19,15 @@ def prefixes(sequence: Genes) -> list[Genes]:
     return [sequence[:length] for length in range(1, len(sequence) + 1)]
 
 
+def _trial_cost(genes: Genes, plan: TrainingPlan) -> float:
+    return plan.objective.trial_overhead + catalogue.cost(genes)
+
+
 def price_of(genes: Genes, plan: TrainingPlan) -> float:
     """What a trial that runs those genes must add, relative to others."""
     if "cost" not in plan.additions:
         return 1.0
-    return float((plan.objective.trial_overhead + catalogue.cost(genes)) ** _COST_EXPONENT)
+    return float(_trial_cost(genes, plan) ** _COST_EXPONENT)
 
 
 class Portfolio:
@@ -47,8 +51,7 @@ class Portfolio:
         return next((n for n in range(len(sequence), 0, -1) if sequence[:n] in self._prefixes), 0)
 
     def own_cost(self, sequence: Genes) -> float:
-        own = sequence[self.shared_length(sequence) :]
-        return self._plan.objective.trial_overhead + catalogue.cost(own)
+        return _trial_cost(sequence[self.shared_length(sequence) :], self._plan)
 
     def price(self, sequence: Genes) -> float:
         return price_of(sequence[self.shared_length(sequence) :], self._plan)
