@@ -18,7 +18,7 @@ from splits import held_out_board
 from validation import shuffled
 
 from grace import config
-from grace.bench.figures import canvas, svg
+from grace.bench.canvas import canvas, svg
 from grace.coreset import shipped
 from grace.coreset.format import Coreset
 from grace.engine.opening import open_engine

@@ -8,7 +8,7 @@ Each coreset comes from `grace train --improve`, and gets a panel with a point f
 import argparse
 from pathlib import Path
 
-from grace.bench.figures import canvas, svg
+from grace.bench.canvas import canvas, svg
 from grace.coreset import shipped
 
 

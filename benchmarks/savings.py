@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grace.bench.figures import canvas, svg
+from grace.bench.canvas import canvas, svg
 
 _NOTE = re.compile(r"^(\S+ \S+) \[\d+\] \S+: after (\w+) and \d+ trials, the best is (\d+)", re.M)
 STAGES = {

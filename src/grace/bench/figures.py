@@ -1,38 +1,19 @@
 """The report's pictures, as SVG."""
 
-import io
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Sequence
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
+from grace.bench.canvas import canvas, svg
 from grace.bench.summary import Standing
 from grace.training.embedding import cluster_programs, embed
 from grace.training.scoreboard import Matrix
 
-# Names come from users, and a $ in one must not start a formula. The salt makes output repeatable.
-_STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "grace", "font.size": 9}
 _MOST_CLUSTERS = 10
 _LEAST_SECONDS = 0.005
-
-
-@contextmanager
-def canvas(inches_high: float = 4.2) -> Iterator[Figure]:
-    """A figure as wide as a page. Its style holds only inside the block, so call `svg` there."""
-    with matplotlib.rc_context(_STYLE):
-        yield Figure((7.5, inches_high), layout="constrained")
-
-
-def svg(figure: Figure) -> bytes:
-    output = io.BytesIO()
-    figure.savefig(output, format="svg", metadata={"Date": None, "Creator": None})
-    return output.getvalue()
 
 
 def gain_against_time(standings: Sequence[Standing], baseline: str) -> bytes:
