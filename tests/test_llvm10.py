@@ -61,8 +61,8 @@ def test_trials_that_share_a_prefix_count_as_opt_does(engine, load):
     assert [o.cost for o in in_process] == pytest.approx([o.cost for o in by_opt], rel=0.003)
 
 
-@pytest.mark.thorough
-def test_training_that_counts_debug_calls_learns_to_strip_them(grace):
+@pytest.fixture
+def slices_with_debug(grace):
     units = [
         {"directory": str(path.parent), "file": path.name, "arguments": ["cc", "-c", path.name]}
         for path in (EXAMPLE, *sorted(KERNELS.glob("*.c"))[:3])
@@ -72,7 +72,21 @@ def test_training_that_counts_debug_calls_learns_to_strip_them(grace):
     grace("corpus", "build", "commands.json", "-o", "units", *kinds, "--llvm", 10)
     assert len(list(Path("units").rglob("*.bc"))) == 2
     grace("corpus", "slice", "units", "-o", "slices", "--per-package", 1, "--llvm", 10)
-    words = ("train", "slices", "-o", "c.json", "-k", 1, "--effort", 0.01, "--count-debug")
+    return "slices"
+
+
+def test_improving_puts_a_newly_admitted_gene_before_the_old_sequences(grace, slices_with_debug):
+    Path("a.txt").write_text("-mem2reg -instcombine -simplifycfg")
+    grace("coreset", "import", "a.txt", "-o", "a.json")
+    words = ("train", slices_with_debug, "-o", "b.json", "-k", 1, "--effort", 0.01, "--llvm", 10)
+    words += ("--objective", "instcount", "--count-debug", "--passes", "unsound", "--json")
+    [coreset] = grace(*words, "--improve", 1, "--start-from", "a.json", "--allowance", 9).records
+    assert "strip" in coreset["sequences"][0]["genes"]
+
+
+@pytest.mark.thorough
+def test_training_that_counts_debug_calls_learns_to_strip_them(grace, slices_with_debug):
+    words = ("train", slices_with_debug, "-o", "c.json", "-k", 1, "--effort", 0.01, "--count-debug")
     assert "needs --objective instcount" in grace(*words, "--objective", "size", status=2).stderr
     words += ("--objective", "instcount", "--passes", "unsound", "--llvm", 10, "--json")
     [coreset] = grace(*words).records

@@ -25,6 +25,7 @@ from grace.stages.ledger import Ledger
 from grace.stages.strategy import Strategy
 from grace.training import embedding, selection, trainer
 from grace.training.improving import Improver
+from grace.training.openings import with_opened
 from grace.training.plan import TrainingPlan
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.pruning import prune
@@ -306,6 +307,16 @@ def test_a_round_finds_an_order_that_no_join_or_edit_leads_to():
     improver = Improver(board, [("sroa", "gvn", "dce")], plan, 100, lambda *_: None)
     improver.play_round(1, "")
     assert improver.coreset[0] == ("dce", "gvn", "sroa")
+
+
+def test_the_genes_that_a_coreset_lacks_open_each_sequence_if_they_pay():
+    board = board_of(*["sroa gvn", "sccp dse"] * 30)
+    plan = TrainingPlan(genes=GENES, objective=INSTCOUNT)
+    start = [("gvn",), ("dse",)]
+    opened = [("sroa", "sccp", *sequence) for sequence in start]
+    assert with_opened(board, start, plan) == start + opened
+    apart = [("sroa", "gvn"), ("sccp", "dse")]
+    assert with_opened(board, apart, plan) == apart
 
 
 def test_polishing_goes_on_when_every_finalist_beats_the_parent():

@@ -1,7 +1,6 @@
 """One training run on an open engine: measure, breed, validate, and record how it was done."""
 
 import dataclasses
-import itertools
 import shlex
 import statistics
 from collections.abc import Iterator, Sequence
@@ -27,6 +26,7 @@ from grace.training.evolution import Origin
 from grace.training.guide import learn_guide, learn_link_guide
 from grace.training.improving import Improver
 from grace.training.material import Material
+from grace.training.openings import with_opened
 from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
 from grace.training.portfolio import price_of
@@ -128,7 +128,8 @@ class Course:
         )
         curve = start.curve if is_same_corpus else [milestone(own)]
         allowance = self._request.allowance or coreset_cost(own, plan.objective.trial_overhead)
-        improver = Improver(board, [*own, *itertools.chain(*more)], plan, allowance, progress)
+        pool = [s for head in (own, *more) for s in with_opened(board, head, plan)]
+        improver = Improver(board, pool, plan, allowance, progress)
         progress("trying every sequence", 1, 1)
         for number in range(1, rounds + 1):
             # A run that goes on from another's output must not draw what that one drew.
