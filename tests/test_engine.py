@@ -169,6 +169,13 @@ def test_the_cache_keeps_to_its_size(tmp_path):
     assert sum(file.stat().st_size for file in (tmp_path / "capped").iterdir()) < 1.5e6
 
 
+def test_a_crash_is_blamed_on_the_bitcode_only_if_it_cannot_be_read(llvm, engine_for, load):
+    engine, crash = engine_for(llvm), Crashed("LLVM crashed")
+    whole = load(engine).source
+    assert str(engine.refusal(whole, crash)) == f"{whole.name}: LLVM crashed"
+    assert "damaged bitcode" in str(engine.refusal(Source("cut.bc", whole.data[:400]), crash))
+
+
 def test_a_damaged_cache_is_left_out(grace, small_coreset, tmp_path):
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache" / "results-1.sqlite").write_bytes(b"rubbish" * 500)

@@ -134,9 +134,14 @@ class Engine:
             reason = (
                 f"bitcode from a newer LLVM, or damaged; pick its release with --llvm ({reason})"
             )
-        elif source.data.startswith(b"BC\xc0\xde") and not reason.startswith("invalid IR"):
+        elif not reason.startswith("invalid IR") and self._is_unreadable_bitcode(source):
             reason = f"damaged bitcode, or bitcode from a newer LLVM ({reason})"
         return InputError(f"{source.name}: {reason}")
+
+    def _is_unreadable_bitcode(self, source: Source) -> bool:
+        """A query may also fail after its module was read, which is no fault of the file."""
+        is_bitcode = source.data.startswith(b"BC\xc0\xde")
+        return is_bitcode and not isinstance(self.ask([(source, Survey())])[0], Facts)
 
     def features(self, programs: Sequence[Program]) -> list[tuple[int, ...]]:
         """Each program's Autophase features."""
