@@ -6,8 +6,6 @@ bring such a gene into one sequence at a time, and only where that sequence is n
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from grace.core.catalogue import Genes, normal
 from grace.search.genetic import MAX_LENGTH
 from grace.search.racing import race
@@ -25,14 +23,12 @@ def _opening(board: Scoreboard, coreset: Sequence[Genes], plan: TrainingPlan) ->
     used = {gene for sequence in coreset for gene in sequence}
     opening: Genes = ()
 
-    def best_gains(genes: Genes, programs: Sequence[int]) -> Matrix:
-        gains = board.gains([normal(genes + sequence) for sequence in coreset[:_JUDGED]], programs)
-        best: Matrix = np.fmax.reduce(gains, axis=0, initial=0)
-        return best
+    def gains_after(genes: Genes, programs: Sequence[int]) -> Matrix:
+        return board.best_gains([normal(genes + s) for s in coreset[:_JUDGED]], programs)
 
     def leads(longer: Sequence[Genes], programs: Sequence[int]) -> list[float]:
-        so_far = best_gains(opening, programs)
-        return [float(tempered(best_gains(genes, programs) - so_far).mean()) for genes in longer]
+        so_far = gains_after(opening, programs)
+        return [float(tempered(gains_after(genes, programs) - so_far).mean()) for genes in longer]
 
     while longer := [(*opening, gene) for gene in plan.genes if gene not in (*used, *opening)]:
         winners = race([], longer, sample, leads, keep=1, first_round=_FIRST_ROUND)

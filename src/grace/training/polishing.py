@@ -48,8 +48,7 @@ class Polisher:
         self._used = [gene for sequence in found for gene in sequence]
         self._plan = plan
         self._progress = progress
-        everything = board.gains(list(found), board.everyone)
-        self._gain = float(np.fmax.reduce(everything, axis=0, initial=0).mean())
+        self._gain = float(board.best_gains(list(found), board.everyone).mean())
 
     def _portfolio(
         self,

@@ -81,6 +81,11 @@ class Scoreboard:
         table = [[rows[s][p] for p in programs] for s in sequences]
         return np.array(table, dtype=np.float64).reshape(len(sequences), len(programs))
 
+    def best_gains(self, sequences: Sequence[Genes], programs: Sequence[int]) -> Matrix:
+        """Each program's gain in percent from the best of `sequences`, with the fallback."""
+        best: Matrix = np.fmax.reduce(self.gains(sequences, programs), axis=0, initial=0)
+        return best
+
     def weighted_scores(self, sequences: Sequence[Genes], programs: Sequence[int]) -> list[float]:
         return [Summary.of(row).score for row in self.gains(sequences, programs)]
 

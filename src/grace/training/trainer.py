@@ -41,8 +41,8 @@ def scoreboard(
 
 
 def best_gains(board: Scoreboard, sequences: Sequence[Genes]) -> list[float]:
-    """Each program's gain in percent from the best of `sequences`, with the fallback."""
-    return list(np.fmax.reduce(board.gains(sequences, board.everyone), axis=0, initial=0))
+    """Those of all the board's programs."""
+    return list(board.best_gains(sequences, board.everyone))
 
 
 class Bred(NamedTuple):
