@@ -296,6 +296,14 @@ def test_a_round_joins_sequences_that_each_do_half_the_work():
     assert improver.coreset[0] == ("sroa", "gvn")
 
 
+def test_scoring_the_start_of_an_improvement_counts_the_programs_done(monkeypatch):
+    monkeypatch.setattr("grace.training.scoreboard._TRIALS_PER_CALL", 4)
+    plan, reports = TrainingPlan(genes=GENES, objective=INSTCOUNT), []
+    board = board_of(*["sroa gvn"] * 5)
+    Improver(board, [("sroa",), ("gvn",)], plan, 100, lambda _, *count: reports.append(count))
+    assert reports == [(0, 5), (2, 5), (4, 5), (5, 5)]
+
+
 def test_a_round_finds_an_order_that_no_join_or_edit_leads_to():
     class Needle:
         def measure(self, trials):

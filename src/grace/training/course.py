@@ -1,6 +1,7 @@
 """One training run on an open engine: measure, breed, validate, and record how it was done."""
 
 import dataclasses
+import functools
 import shlex
 import statistics
 from collections.abc import Iterator, Sequence
@@ -31,7 +32,7 @@ from grace.training.picking import Sample, learn_picker
 from grace.training.plan import TrainingPlan
 from grace.training.portfolio import price_of
 from grace.training.request import TrainingRequest
-from grace.training.scoreboard import Scoreboard
+from grace.training.scoreboard import Scoreboard, run_searches
 from grace.training.selection import coreset_cost
 from grace.training.specialists import breed_specialists
 from grace.training.tails import gains_of_tails
@@ -108,7 +109,7 @@ class Course:
 
     def _improve(self, rounds: int, progress: Progress) -> Iterator[Coreset]:
         plan = self._plan
-        progress("trying every sequence", 0, 1)
+        progress("measuring baselines", 0, 1)
         board, held_out = boards = self._material.both_boards()
         start = self._start(board.programs)
         others = map(shipped.find, self._request.start_from[1:])
@@ -128,9 +129,10 @@ class Course:
         )
         curve = start.curve if is_same_corpus else [milestone(own)]
         allowance = self._request.allowance or coreset_cost(own, plan.objective.trial_overhead)
-        pool = [s for head in (own, *more) for s in with_opened(board, head, plan)]
-        improver = Improver(board, pool, plan, allowance, progress)
-        progress("trying every sequence", 1, 1)
+        progress("measuring baselines", 1, 1)
+        opened = functools.partial(with_opened, board, plan=plan)
+        pools = run_searches(opened, (own, *more), 1, "looking for an opening", progress)
+        improver = Improver(board, [s for pool in pools for s in pool], plan, allowance, progress)
         for number in range(1, rounds + 1):
             # A run that goes on from another's output must not draw what that one drew.
             improver.play_round(len(curve), f"improving, round {number} of {rounds}")

@@ -50,6 +50,7 @@ class Improver:
         self._allowance = allowance
         self._progress = progress
         self._pool: dict[Genes, None] = {}
+        board.fill(start, board.everyone, "trying every sequence", progress)
         self._admit(start)
 
     def _admit(self, sequences: Sequence[Genes]) -> None:

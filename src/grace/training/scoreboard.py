@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from grace.core.catalogue import Genes
 from grace.core.outcome import Measured
-from grace.core.progress import Progress
+from grace.core.progress import Progress, silent
 from grace.core.trial import Evaluator, Program, Trial, branch_points
 
 Matrix = NDArray[np.float64]
@@ -61,13 +61,16 @@ class Scoreboard:
             self._known[sequence] = dict(self._inherited.get(sequence, ()))
         return self._known[sequence]
 
-    def gains(self, sequences: Sequence[Genes], programs: Sequence[int]) -> Matrix:
-        """Percent gained over the baseline, a row for each sequence; NaN where a trial failed."""
+    def fill(
+        self, sequences: Sequence[Genes], programs: Sequence[int], task: str, progress: Progress
+    ) -> None:
+        """Run the trials that the board lacks, and report how many of the programs are done."""
         rows = {sequence: self._row(sequence) for sequence in sequences}
         unknown = [s for s, row in rows.items() if any(p not in row for p in programs)]
         cuts = branch_points(unknown)
         step = max(1, _TRIALS_PER_CALL // max(1, len(unknown)))
         for start in range(0, len(programs) if unknown else 0, step):
+            progress(task, start, len(programs))
             some = programs[start : start + step]
             wanted = [(p, s) for p in some for s in unknown if p not in rows[s]]
             outcomes = self.evaluator.measure(
@@ -78,7 +81,12 @@ class Scoreboard:
                 rows[s][p] = (
                     100 * (base - outcome.cost) / base if isinstance(outcome, Measured) else np.nan
                 )
-        table = [[rows[s][p] for p in programs] for s in sequences]
+        progress(task, len(programs), len(programs))
+
+    def gains(self, sequences: Sequence[Genes], programs: Sequence[int]) -> Matrix:
+        """Percent gained over the baseline, a row for each sequence; NaN where a trial failed."""
+        self.fill(sequences, programs, "", silent)
+        table = [[row[p] for p in programs] for row in map(self._row, sequences)]
         return np.array(table, dtype=np.float64).reshape(len(sequences), len(programs))
 
     def best_gains(self, sequences: Sequence[Genes], programs: Sequence[int]) -> Matrix:
