@@ -1,4 +1,5 @@
 import random
+import struct
 import subprocess
 import sys
 import threading
@@ -174,6 +175,9 @@ def test_a_crash_is_blamed_on_the_bitcode_only_if_it_cannot_be_read(llvm, engine
     whole = load(engine).source
     assert str(engine.refusal(whole, crash)) == f"{whole.name}: LLVM crashed"
     assert "damaged bitcode" in str(engine.refusal(Source("cut.bc", whole.data[:400]), crash))
+    # Bitcode for Apple's systems stands behind a header.
+    wrapped = struct.pack("<5I", 0x0B17C0DE, 0, 20, len(whole.data), 7) + whole.data[:400]
+    assert "damaged bitcode" in str(engine.refusal(Source("cut.bc", wrapped), crash))
 
 
 def test_a_damaged_cache_is_left_out(grace, small_coreset, tmp_path):

@@ -26,6 +26,7 @@ from grace.core.queries import (
 from grace.core.trial import NEVER, Program, Source, Stop
 from grace.engine.cache import Cache
 from grace.engine.pool import Backend
+from grace.toolchain.bitcode import is_bitcode
 from grace.toolchain.model import Toolchain
 
 # These are large, or depend on the clock, the limits or the machine, so they are never stored.
@@ -140,8 +141,7 @@ class Engine:
 
     def _is_unreadable_bitcode(self, source: Source) -> bool:
         """A query may also fail after its module was read, which is no fault of the file."""
-        is_bitcode = source.data.startswith(b"BC\xc0\xde")
-        return is_bitcode and not isinstance(self.ask([(source, Survey())])[0], Facts)
+        return is_bitcode(source.data) and not isinstance(self.ask([(source, Survey())])[0], Facts)
 
     def features(self, programs: Sequence[Program]) -> list[tuple[int, ...]]:
         """Each program's Autophase features."""
