@@ -4,12 +4,13 @@ import csv
 import json
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import CASES, EXAMPLE, ROOT
+from support import CASES, EXAMPLE, ROOT, run
 
-from grace.core import catalogue
+from grace.core import catalogue, pipeline
 from grace.core.outcome import Measured
 from grace.core.queries import Conditions
 from grace.core.trial import Source, Trial
@@ -59,6 +60,35 @@ def test_trials_that_share_a_prefix_count_as_opt_does(engine, load):
     in_process = WorkerEvaluator(engine, "instcount", for_training=True).measure(cut)
     by_opt = WorkerEvaluator(engine, "instcount").measure(whole)
     assert [o.cost for o in in_process] == pytest.approx([o.cost for o in by_opt], rel=0.003)
+
+
+@pytest.mark.parametrize("between", [(), ("dse",)])
+def test_gvn_after_memcpyopt_keeps_what_the_program_does(engine, load, between):
+    tool = engine.toolchain.tool
+    program = load(engine, CASES / "running_totals.c", "-O2")
+    Path("a.bc").write_bytes(program.source.data)
+    genes = ("mem2reg", "reg2mem", "memcpyopt", *between, "gvn", "sroa", "adce")
+
+    def printed_after(flags):
+        run(tool("opt"), *flags, "a.bc", "-o", "b.bc")
+        return run(tool("lli"), "b.bc").strip()
+
+    unguarded = ",".join(pipeline.passes_text((gene,), 10) for gene in genes)
+    assert printed_after(pipeline.opt_flags(unguarded, 10)) != "10 56 124"
+    assert printed_after(pipeline.pipeline_text(genes, 10).split()) == "10 56 124"
+    trials = [Trial(program, genes), Trial(program, genes, tuple(range(1, len(genes))))]
+    whole, cut = WorkerEvaluator(engine, "instcount").measure(trials)
+    assert whole == cut
+
+
+def test_no_gene_hands_memcpyopts_analysis_on_to_gvn(engine):
+    Path("empty.ll").touch()
+    opt = (engine.toolchain.tool("opt"), "empty.ll", "-disable-output", "-debug-pass=Arguments")
+    for gene in GENES:
+        # The gene stands twice since a level's second run is dropped.
+        flags = pipeline.pipeline_text((gene, "memcpyopt", gene, "gvn"), 10).split()
+        schedule = subprocess.run([*opt, *flags], capture_output=True, text=True).stderr
+        assert "-memdep" in schedule.rpartition(" -gvn ")[0].rpartition("-memcpyopt")[2], gene
 
 
 @pytest.fixture

@@ -10,14 +10,29 @@ from grace.core.catalogue import Genes
 # always-inline goes first since the copy inside default<O0> leaves out lifetime markers.
 LOWERING = "always-inline,default<O0>"
 NOTHING = "no-op-module"
+# LLVM 10's gvn miscompiles if it inherits the memory dependences that memcpyopt has cached
+# (llvm-project issue 36288). This pass drops them, and changes nothing in clang's IR.
+_FORGETTING_FLAG = "-lower-widenable-condition"
+
+
+def _legacy_texts(sequence: Genes) -> list[str]:
+    """The flags of each gene on LLVM 10. An option has none."""
+    texts, is_cached = [], False
+    for gene in map(catalogue.genes().__getitem__, sequence):
+        guard = f"{_FORGETTING_FLAG}," if is_cached and gene.name == "gvn" else ""
+        texts.append("" if gene.is_option else f"{guard}-{gene.flag or gene.name}")
+        # dse keeps the cache, and a level may be dropped as a repeat.
+        keeps = gene.is_option or gene.name == "dse" or gene.name.startswith("default<")
+        is_cached = gene.name == "memcpyopt" or (is_cached and keeps)
+    return texts
 
 
 @functools.lru_cache(maxsize=1 << 14)
 def passes_text(sequence: Genes, major: int) -> str:
     """The passes for `opt -passes=`. Each has its own adaptor: a wrong nesting kills LLVM."""
-    passes = (gene for name in sequence if not (gene := catalogue.genes()[name]).is_option)
     if major <= catalogue.LEGACY_MAJOR:
-        return ",".join(f"-{gene.flag or gene.name}" for gene in passes)
+        return ",".join(filter(None, _legacy_texts(sequence)))
+    passes = (gene for name in sequence if not (gene := catalogue.genes()[name]).is_option)
     parts = []
     for is_local, run in itertools.groupby(passes, key=lambda gene: gene.is_function_local):
         text = ",".join(
@@ -28,6 +43,15 @@ def passes_text(sequence: Genes, major: int) -> str:
         )
         parts.append(f"function({text})" if is_local else text)
     return ",".join(parts)
+
+
+def stage_texts(sequence: Genes, cuts: tuple[int, ...], major: int) -> list[str]:
+    """The passes of each part of a sequence that is cut at these places."""
+    bounds = itertools.pairwise((0, *cuts, len(sequence)))
+    if major <= catalogue.LEGACY_MAJOR:
+        texts = _legacy_texts(sequence)
+        return [",".join(filter(None, texts[a:b])) for a, b in bounds]
+    return [passes_text(sequence[a:b], major) for a, b in bounds]
 
 
 def lowering_text(sequence: Genes, needs_lowering: bool) -> str:

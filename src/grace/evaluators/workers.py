@@ -80,8 +80,7 @@ class WorkerEvaluator:
     def _query(self, trial: Trial) -> Measure:
         recipe, genes, toolchain = trial.recipe, trial.genes, self.engine.toolchain
         lowering = pipeline.lowering_text(genes, trial.program.facts.needs_lowering)
-        bounds = zip((0, *trial.cuts), (*trial.cuts, len(genes)), strict=True)
-        stages = [lowering, *(pipeline.passes_text(genes[a:b], toolchain.major) for a, b in bounds)]
+        stages = [lowering, *pipeline.stage_texts(genes, trial.cuts, toolchain.major)]
         mandate = self.mandate
         stages = [PINNING_PASS, *stages] if mandate.pinned else stages
         own_options = pipeline.options_of(genes, "opt")
