@@ -10,8 +10,8 @@ from grace.core.catalogue import Genes
 # always-inline goes first since the copy inside default<O0> leaves out lifetime markers.
 LOWERING = "always-inline,default<O0>"
 NOTHING = "no-op-module"
-# LLVM 10's gvn miscompiles if it inherits the memory dependences that memcpyopt has cached
-# (llvm-project issue 36288). This pass drops them, and changes nothing in clang's IR.
+# LLVM 10's gvn miscompiles if it inherits the memory dependences that memcpyopt has cached.
+# This pass drops them, and changes nothing in clang's IR.
 _FORGETTING_FLAG = "-lower-widenable-condition"
 
 
