@@ -245,6 +245,13 @@ def compare(behaviour, expected: str, tried: list[tuple[str, tuple]]) -> dict:
     return {"counts": counts, "mismatches": sorted(set(mismatches))}
 
 
+def report(case: journal.Case, result: dict) -> Counter:
+    """Print the mismatches of a result of `compare`, and give its counts with theirs."""
+    for mismatch in result["mismatches"]:
+        print("mismatch:", *case, mismatch, file=sys.stderr, flush=True)
+    return Counter(result["counts"], wrong=len(result["mismatches"]))
+
+
 def examine(options: argparse.Namespace, case: journal.Case) -> dict:
     release, target, name = case
     toolchain = toolchain_of(release)[0]
@@ -306,9 +313,7 @@ def main() -> None:
     totals = defaultdict(Counter)
     work = functools.partial(examine, options)
     for case, result in journal.results(work, cases, options.journal, options.jobs):
-        totals[case[1]] += Counter(result["counts"], wrong=len(result["mismatches"]))
-        for mismatch in result["mismatches"]:
-            print("mismatch:", *case, mismatch, file=sys.stderr, flush=True)
+        totals[case[1]] += report(case, result)
     print_header("Target", "Programs", "Unfit", "Pairs", "Objects run", "Refused", "Mismatches")
     for target, total in sorted(totals.items()):
         print_row(

@@ -18,8 +18,9 @@ from pathlib import Path
 
 import journal
 import specimens
-from differential import CANDIDATE_S, REFUSED, compare
+from differential import CANDIDATE_S, REFUSED, compare, report
 from measuring import measure, print_header, print_row
+from platforms import Platform
 
 from grace.core import catalogue, pipeline
 from grace.coreset import shipped
@@ -34,28 +35,24 @@ def examine(options: argparse.Namespace, case: journal.Case) -> dict:
     tool = discovery.select(str(MAJOR), ("clang",), READING_MAJORS).tool
     allowed = catalogue.usable(None, MAJOR, "unsound")
     sequences = catalogue.restrict(shipped.find(options.coreset).bare_sequences, allowed)
-
-    @functools.cache
-    def ran(module: bytes, seconds: float) -> str:
-        try:
-            lli = [tool("lli"), "-O0"]
-            done = subprocess.run(lli, input=module, capture_output=True, timeout=seconds)
-        except subprocess.TimeoutExpired:
-            return "timed out"
-        return f"{done.returncode} {done.stdout.decode(errors='replace').strip()}"
-
+    lli = Platform(emulator=(tool("lli"), "-O0"))
     with tempfile.TemporaryDirectory() as scratch:
         source, flags = specimens.write(case[0], Path(scratch), None)
-        module = Path(scratch, "program.bc")
+        module, tuned = Path(scratch, "program.bc"), Path(scratch, "tuned.bc")
         front_end = ("-O2", "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm")
         measure([tool("clang"), *flags, *front_end, source, "-o", module])
+
+        @functools.cache
+        def ran(code: bytes) -> str:
+            tuned.write_bytes(code)
+            return lli.behaviour(tuned, CANDIDATE_S)
 
         def behaviour(_level: str, genes: tuple) -> str:
             passes = pipeline.pipeline_text(genes, MAJOR).split()
             done = subprocess.run([tool("opt"), *passes, module], capture_output=True)
-            return REFUSED if done.returncode else ran(done.stdout, CANDIDATE_S)
+            return REFUSED if done.returncode else ran(done.stdout)
 
-        expected = ran(module.read_bytes(), REFERENCE_S)
+        expected = lli.behaviour(module, REFERENCE_S)
         if not expected.startswith("0 ") or behaviour("-O2", catalogue.OZ) != expected:
             return {"counts": {"unfit": 1}, "mismatches": []}
         return compare(behaviour, expected, [("-O2", genes) for genes in sequences])
@@ -73,9 +70,7 @@ def main() -> None:
     total = Counter()
     work = functools.partial(examine, options)
     for case, result in journal.results(work, cases, options.journal, os.cpu_count()):
-        total += Counter(result["counts"], wrong=len(result["mismatches"]))
-        for mismatch in result["mismatches"]:
-            print("mismatch:", *case, mismatch, file=sys.stderr, flush=True)
+        total += report(case, result)
     print_header("Programs", "Unfit", "Pairs", "Refused", "Mismatches")
     print_row(*map(total.__getitem__, ("programs", "unfit", "pairs", "refused", "wrong")))
     sys.exit(bool(total["wrong"]))
