@@ -19,8 +19,7 @@ from grace import config
 from grace.core import catalogue
 from grace.coreset import shipped
 from grace.coreset.format import Coreset
-from grace.engine.opening import open_engine
-from grace.toolchain import discovery
+from grace.engine.opening import open_engine, select_toolchain
 from grace.training.scoreboard import Scoreboard
 
 COUNTS = (1, 3, 6)
@@ -43,12 +42,15 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("coresets", nargs="+", help="names or files, all for one objective")
     parser.add_argument("--llvm", default="18")
+    parser.add_argument("--count-debug", action="store_true", help="as `grace train` takes it")
     parser.add_argument("--work-dir", type=Path, help="that of a training, to reuse its trials")
     options = parser.parse_args()
     coresets = {name: shipped.find(name) for name in options.coresets}
     objective = coresets[options.coresets[0]].objective
-    with open_engine(config.load({}), discovery.select(options.llvm), options.work_dir) as engine:
-        board = held_out_board(engine, options.corpus, objective)
+    settings = config.load({"llvm": options.llvm})
+    toolchain = select_toolchain(settings, (), only_reads=True)
+    with open_engine(settings, toolchain, options.work_dir) as engine:
+        board = held_out_board(engine, options.corpus, objective, counts_debug=options.count_debug)
         features = engine.features(board.programs)
         tables = {name: gains(coreset, board, features) for name, coreset in coresets.items()}
     print_header("Coreset", "Modules", *COLUMNS, "Cost")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from grace import objectives
+from grace.core.queries import Conditions
 from grace.core.trial import Program
 from grace.corpus.index import read_index
 from grace.engine.engine import Engine
@@ -17,10 +18,13 @@ def split(engine: Engine, corpus: Path, *, validation: bool) -> list[Program]:
     return load_programs(engine, corpus, modules)
 
 
-def held_out_board(engine: Engine, corpus: Path, objective: str) -> Scoreboard:
+def held_out_board(
+    engine: Engine, corpus: Path, objective: str, *, counts_debug: bool = False
+) -> Scoreboard:
     """The board on which training validates a coreset."""
+    conditions = Conditions(counts_debug=counts_debug)
     return trainer.scoreboard(
-        WorkerEvaluator(engine, objective, for_training=True),
+        WorkerEvaluator(engine, objective, conditions=conditions, for_training=True),
         split(engine, corpus, validation=True),
         objectives.find(objective).standard,
     )
