@@ -155,6 +155,26 @@ def test_training_solves_every_planted_kind_whatever_the_threads(method):
     assert entries == train(3)
 
 
+@pytest.mark.parametrize("sequences", [5, 40])
+def test_specialists_fill_a_coreset_from_clusters_and_start_with_what_it_misses(sequences):
+    names = [f"{kind} {n}" for kind in ("sroa gvn", "dce dse") for n in range(12)]
+    features = [[100 if i in (n // 12, 51) else 1 for i in range(56)] for n in range(24)]
+    head = [("sroa", "gvn"), ("dse",)]
+
+    def fill(threads):
+        settings = {"k": 2, "sequences": sequences, "embedding": "features", "threads": threads}
+        plan = TrainingPlan(genes=GENES, objective=INSTCOUNT, **settings)
+        board = board_of(*names)
+        return trainer.specialists(board, features, Planted(), head, plan, lambda *_: None)
+
+    entries = fill(1)
+    assert len({*head, *(entry.genes for entry in entries)}) == sequences
+    assert {entry.cluster for entry in entries} == {2, 3}
+    assert trainer.best_gains(board_of("dce dse"), [entries[0].genes]) == [100 * 15 / 95]
+    assert entries[0].avg == pytest.approx(100 * 15 / 95, abs=0.001)
+    assert entries == fill(3)
+
+
 def searched(refinements, coreset, evaluations=None):
     strategy = Strategy(
         objective=INSTCOUNT,

@@ -67,7 +67,7 @@ def train(
     start_from
         A coreset whose sequences join the candidates. May be repeated; the first gives the guides.
     sequences
-        Fill the coreset up to this many, with sequences that each win on one program.
+        Fill the coreset up to this many, with a sequence for each of many small clusters.
     embedding
         What to cluster by: learned, or for an ablation features, pca or random.
     count_debug

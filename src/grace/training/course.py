@@ -17,7 +17,7 @@ from grace.core.progress import Progress
 from grace.core.queries import Conditions
 from grace.core.trial import Program
 from grace.coreset import shipped
-from grace.coreset.format import Coreset, CoresetEntry, Guide, Milestone, Training
+from grace.coreset.format import Coreset, Guide, Milestone, Training
 from grace.engine.engine import Engine
 from grace.evaluators.workers import WorkerEvaluator
 from grace.stages.preparing import prepare_strategy
@@ -34,7 +34,6 @@ from grace.training.portfolio import price_of
 from grace.training.request import TrainingRequest
 from grace.training.scoreboard import Scoreboard, run_searches
 from grace.training.selection import coreset_cost
-from grace.training.specialists import breed_specialists
 from grace.training.tails import gains_of_tails
 from grace.training.workshop import Workshop
 
@@ -52,6 +51,7 @@ class Course:
         self._engine = engine
         self._material = material
         self._output = output
+        self._instcount = WorkerEvaluator(engine, "instcount", for_training=True)
         genes = usable_genes(engine.toolchain, request.objective.aim, request.settings.passes)
         self._plan = request.plan(genes, len(material.modules), engine.slots)
 
@@ -80,9 +80,8 @@ class Course:
                 f"are too few for -k {plan.k}; "
                 f"it takes at least {least}{request.objective.corpus_needs}"
             )
-        instcount = WorkerEvaluator(engine, "instcount", for_training=True)
         features = engine.features(board.programs)
-        entries = trainer.train_sequences(board, features, instcount, plan, progress)
+        entries = trainer.train_sequences(board, features, self._instcount, plan, progress)
         trials = self._material.trials
 
         progress("validating", 0, 1)
@@ -138,8 +137,11 @@ class Course:
             improver.play_round(len(curve), f"improving, round {number} of {rounds}")
             sequences = improver.coreset
             entries = trainer.describe(board, dict.fromkeys(sequences, Origin(None)), ())
-            if is_last := number == rounds:
-                entries += map(CoresetEntry, breed_specialists(board, sequences, plan, progress))
+            if (is_last := number == rounds) and plan.sequences:
+                features = self._engine.features(board.programs)
+                entries += trainer.specialists(
+                    board, features, self._instcount, sequences, plan, progress
+                )
             curve = [*curve, milestone(sequences)]
             gains = trainer.best_gains(held_out, sequences)
             # The record of each round has the command that ends in it.

@@ -34,6 +34,11 @@ class Summary(NamedTuple):
         return cls(float(measured.mean()), float(measured.std()), float(100 * worse))
 
     @property
+    def rounded(self) -> "Summary":
+        """As a coreset's file holds it."""
+        return Summary(*(round(figure, 3) for figure in self))
+
+    @property
     def score(self) -> float:
         """The paper's weighted score."""
         return 0.75 * self.avg - 0.10 * self.std - 0.15 * self.neg_rate

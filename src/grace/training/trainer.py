@@ -21,7 +21,7 @@ from grace.training.plan import TrainingPlan
 from grace.training.polishing import Polisher
 from grace.training.portfolio import Portfolio, extend_greedily
 from grace.training.scoreboard import Scoreboard, Summary
-from grace.training.specialists import breed_specialists
+from grace.training.specialists import NICHE, breed_specialists
 from grace.training.synergy import build_graph
 
 _NEIGHBOURS = 36
@@ -45,6 +45,19 @@ def best_gains(board: Scoreboard, sequences: Sequence[Genes]) -> list[float]:
     return list(board.best_gains(sequences, board.everyone))
 
 
+def _clusters(
+    board: Scoreboard,
+    features: Sequence[Sequence[int]],
+    instcount: Evaluator,
+    plan: TrainingPlan,
+    count: int,
+    neighbours: int,
+) -> list[Cluster]:
+    responses = response_vectors(instcount, board.programs)
+    matrix = np.array(features, dtype=np.float64)
+    return cluster_programs(matrix, responses, count, plan.seed % 2**32, neighbours, plan.embedding)
+
+
 class Bred(NamedTuple):
     priors: Priors
     clusters: list[Cluster]
@@ -61,12 +74,8 @@ def breed(
     priors = find_priors(board, build_graph(board, plan, progress), plan, progress)
 
     progress("clustering", 0, 1)
-    responses = response_vectors(instcount, board.programs)
     neighbours = min(plan.widened(_NEIGHBOURS), len(board.programs) // 3)
-    matrix = np.array(features, dtype=np.float64)
-    clusters = cluster_programs(
-        matrix, responses, plan.k, plan.seed % 2**32, neighbours, plan.embedding
-    )
+    clusters = _clusters(board, features, instcount, plan, plan.k, neighbours)
     progress("clustering", 1, 1)
 
     evolution = Evolution(board, priors, plan, progress)
@@ -94,8 +103,26 @@ def train_sequences(
     else:
         sequences = list(homes)[:count]
     origins = {s: found.get(s, Origin(None)) for s in sequences}
-    specialists = breed_specialists(board, sequences, plan, progress)
-    return [*describe(board, origins, clusters), *map(CoresetEntry, specialists)]
+    filling = specialists(board, features, instcount, sequences, plan, progress)
+    return [*describe(board, origins, clusters), *filling]
+
+
+def specialists(
+    board: Scoreboard,
+    features: Sequence[Sequence[int]],
+    instcount: Evaluator,
+    head: Sequence[Genes],
+    plan: TrainingPlan,
+    progress: Progress,
+) -> list[CoresetEntry]:
+    """Stages 2 and 3 once more, with a cluster for each sequence that `head` is short of."""
+    wanted = (plan.sequences or 0) - len(head)
+    if wanted <= 0:
+        return []
+    progress("clustering for specialists", 0, 1)
+    clusters = _clusters(board, features, instcount, plan, min(wanted, len(board.programs)), NICHE)
+    progress("clustering for specialists", 1, 1)
+    return breed_specialists(board, head, clusters, wanted, plan, progress)
 
 
 def describe(
@@ -108,6 +135,6 @@ def describe(
         home = gains if origin.cluster is None else gains[clusters[origin.cluster].members]
         added = float(np.fmax(gains - best, 0).mean())
         best = np.fmax(best, gains)
-        figures = (round(figure, 3) for figure in (*Summary.of(home), added))
+        figures = (*Summary.of(home).rounded, round(added, 3))
         entries.append(CoresetEntry(sequence, origin.cluster, *figures))
     return entries
