@@ -16,7 +16,7 @@ from sklearn.feature_extraction import DictVectorizer
 from grace.bench.method import Lessons, Method, Problem
 from grace.bench.methods import predictor
 from grace.core.catalogue import Genes, normal
-from grace.training.scoreboard import run_searches
+from grace.training.scoreboard import Matrix, run_searches
 from grace.training.synergy import Pair, synergies
 
 _PROGRAMS, _CLUSTERS, _WALKS = 19_600, 100, 100
@@ -82,10 +82,13 @@ class Cfsat(Method):
             walks = dict.fromkeys(_walk(graph, rng) for _ in range(4 * _WALKS))
             clusters.append(SynergyCluster(graph, list(walks)[:_WALKS]))
         labelled = lessons.scaled(_WALKS, 16)
-        gains = [
-            np.fmax.reduce(board.gains(list(map(normal, c.walks[:labelled])), programs))
-            for c in clusters
-        ]
+
+        def best_gains(cluster: SynergyCluster) -> Matrix:
+            walks = list(map(normal, cluster.walks[:labelled]))
+            best: Matrix = np.fmax.reduce(board.gains(walks, programs))
+            return best
+
+        gains = run_searches(best_gains, clusters, 1, "cfsat, scoring", lessons.progress)
         return CfsatModel(
             clusters, predictor.fit(lessons, programs, np.array(gains).T, _TEMPERATURE)
         )

@@ -51,6 +51,7 @@ class CoresetNvp(Method):
             best_prefix, programs, lessons.threads, "coreset-nvp", lessons.progress
         )
         kept = list(dict.fromkeys(found))
+        board.fill(kept, programs, "coreset-nvp, scoring", lessons.progress)
         gains = board.gains(kept, programs)
         rewards = np.nan_to_num(100 / np.maximum(100 - gains, 1))
         rewards /= np.maximum(rewards.max(axis=0), 1e-9)
