@@ -33,7 +33,7 @@ from grace.engine.opening import open_engine
 from grace.evaluators.workers import WorkerEvaluator
 from grace.toolchain import discovery
 from grace.training import trainer
-from grace.training.embedding import cluster_programs, embedding_of, response_vectors
+from grace.training.embedding import Atlas, cluster_programs, embedding_of, response_vectors
 from grace.training.plan import ADDITIONS, EMBEDDINGS, PRIORS, TrainingPlan
 from grace.training.selection import coreset_cost
 
@@ -103,7 +103,6 @@ def cluster_counts(options: argparse.Namespace) -> None:
         board = trainer.scoreboard(evaluator, split(engine, options.corpus, validation=False))
         held_out = split(engine, options.corpus, validation=True)
         unseen = trainer.scoreboard(evaluator, held_out[:: -(-len(held_out) // SCORED)])
-        features = engine.features(board.programs)
         genes = catalogue.usable(None, 18, "stable")
         for k in map(int, options.ks.split(",")):
             plan = TrainingPlan(
@@ -114,7 +113,8 @@ def cluster_counts(options: argparse.Namespace) -> None:
                 additions=frozenset({"racing"}),
                 threads=engine.slots,
             )
-            found = list(trainer.breed(board, features, evaluator, plan, silent).found)
+            atlas = Atlas(board.programs, engine.features, evaluator, plan)
+            found = list(trainer.breed(board, atlas, plan, silent).found)
             gain = statistics.fmean(trainer.best_gains(unseen, found))
             print_row(str(k), len(found), gain, coreset_cost(found, 0))
 
@@ -127,11 +127,12 @@ def clustering(corpus: Path, k: int) -> None:
     print_header("Clustered by", "Silhouette in its own space", "Silhouette by response")
     for kind in EMBEDDINGS:
         labels = np.zeros(len(programs), dtype=int)
-        for label, cluster in enumerate(cluster_programs(features, responses, k, 0, 0, kind)):
+        embeddings = embedding_of(kind, features, responses, 0)
+        for label, cluster in enumerate(cluster_programs(embeddings, k, 0, 0)):
             labels[cluster.members] = label
         print_row(
             kind,
-            float(silhouette_score(embedding_of(kind, features, responses, 0), labels)),
+            float(silhouette_score(embeddings, labels)),
             float(silhouette_score(responses, labels, metric="cosine")),
         )
 

@@ -12,6 +12,7 @@ from support import thorough
 from grace import objectives
 from grace.core import catalogue
 from grace.core.outcome import Crashed, FunctionCost, Measured
+from grace.core.progress import silent
 from grace.core.queries import Facts, TableSaving
 from grace.core.recipe import Recipe
 from grace.core.trial import Program, Source
@@ -135,9 +136,14 @@ def test_clusters_follow_the_response_where_raw_features_do_not():
     def spread(groups):
         return np.mean([responses[members].var(axis=0).sum() for members in groups])
 
-    learnt = embedding.cluster_programs(features, responses, 8, seed=0, neighbours=0)
+    embeddings = embedding.embedding_of("learned", features, responses, seed=0)
+    learnt = embedding.cluster_programs(embeddings, 8, seed=0, neighbours=0)
     raw = KMeans(8, random_state=0).fit_predict(features)
     assert spread([c.members for c in learnt]) < 0.7 * spread([raw == n for n in range(8)])
+
+
+def atlas_of(board, features, plan):
+    return embedding.Atlas(board.programs, lambda _: features, Planted(), plan)
 
 
 @pytest.mark.parametrize("method", [{}, thorough({"polish": True}), {"additions": frozenset()}])
@@ -148,7 +154,7 @@ def test_training_solves_every_planted_kind_whatever_the_threads(method):
 
     def train(threads):
         plan = TrainingPlan(genes=GENES, objective=INSTCOUNT, k=3, threads=threads, **method)
-        return trainer.train_sequences(board(), features, Planted(), plan, lambda *_: None)
+        return trainer.train_sequences(board(), atlas_of(board(), features, plan), plan, silent)
 
     entries = train(1)
     assert trainer.best_gains(board(), [entry.genes for entry in entries]) == [100 * 15 / 95] * 24
@@ -165,7 +171,7 @@ def test_specialists_fill_a_coreset_from_clusters_and_start_with_what_it_misses(
         settings = {"k": 2, "sequences": sequences, "embedding": "features", "threads": threads}
         plan = TrainingPlan(genes=GENES, objective=INSTCOUNT, **settings)
         board = board_of(*names)
-        return trainer.specialists(board, features, Planted(), head, plan, lambda *_: None)
+        return trainer.specialists(board, atlas_of(board, features, plan), head, plan, silent)
 
     entries = fill(1)
     assert len({*head, *(entry.genes for entry in entries)}) == sequences
@@ -173,6 +179,24 @@ def test_specialists_fill_a_coreset_from_clusters_and_start_with_what_it_misses(
     assert trainer.best_gains(board_of("dce dse"), [entries[0].genes]) == [100 * 15 / 95]
     assert entries[0].avg == pytest.approx(100 * 15 / 95, abs=0.001)
     assert entries == fill(3)
+
+
+@pytest.mark.parametrize("head", [[], [()]])
+def test_specialists_fill_a_coreset_whose_head_has_no_gene(head):
+    plan = TrainingPlan(genes=GENES, objective=INSTCOUNT, k=1, sequences=3, embedding="random")
+    board = board_of(*(f"sroa gvn {n}" for n in range(4)))
+    entries = trainer.specialists(board, atlas_of(board, [[1] * 56] * 4, plan), head, plan, silent)
+    assert len({*head, *(entry.genes for entry in entries)}) == 3
+
+
+def test_programs_are_embedded_once_however_often_they_are_clustered():
+    asked = []
+    plan = TrainingPlan(genes=GENES, objective=INSTCOUNT, embedding="random")
+    programs = board_of(*(f"sroa gvn {n}" for n in range(6))).programs
+    atlas = embedding.Atlas(programs, lambda p: asked.append(p) or [[1] * 56] * 6, Planted(), plan)
+    assert not asked
+    assert [len(atlas.clusters(count, 0)) for count in (2, 3)] == [2, 3]
+    assert asked == [programs]
 
 
 def searched(refinements, coreset, evaluations=None):
@@ -359,6 +383,6 @@ def test_more_effort_breeds_on_more_programs_from_longer_walks(effort, neighbour
     plan = TrainingPlan(genes=GENES[:3], objective=INSTCOUNT, k=2, effort=effort, **lean)
     board = board_of(*(f"{kind} {n}" for kind in ("sroa gvn", "dce gvn") for n in range(66)))
     features = [[50 * (n // 66), *[1] * 55] for n in range(132)]
-    [cluster, _] = trainer.breed(board, features, Planted(), plan, lambda *_: None).clusters
+    [cluster, _] = trainer.breed(board, atlas_of(board, features, plan), plan, silent).clusters
     assert len(cluster.neighbours) == neighbours
     assert max(plan.walk_length(random.Random(seed)) for seed in range(300)) == longest

@@ -78,7 +78,7 @@ def test_several_coresets_to_start_from_take_turns(corpus, monkeypatch):
         Path(name).write_text(json.dumps({**coreset, "guide": {"tails": [{"genes": genes}]}}))
     seeds = []
 
-    def train_sequences(board, features, instcount, plan, progress):
+    def train_sequences(board, atlas, plan, progress):
         seeds.extend(gene for [gene] in plan.seeds)
         return [CoresetEntry(plan.seeds[0])]
 

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 
 from grace.bench.canvas import canvas, svg
 from grace.bench.summary import Standing
-from grace.training.embedding import cluster_programs, embed
+from grace.training.embedding import cluster_programs, embedding_of
 from grace.training.scoreboard import Matrix
 
 _MOST_CLUSTERS = 10
@@ -43,9 +43,10 @@ def gain_against_time(standings: Sequence[Standing], baseline: str) -> bytes:
 def clusters(features: Matrix, responses: Matrix, suites: Sequence[str], seed: int) -> bytes:
     """The programs in the plane of their learned embedding: colour by cluster, shape by suite."""
     count = min(_MOST_CLUSTERS, math.isqrt(len(suites)))
-    places = PCA(2, random_state=seed).fit_transform(embed(features, responses, seed))
+    embeddings = embedding_of("learned", features, responses, seed)
+    places = PCA(2, random_state=seed).fit_transform(embeddings)
     labels = np.zeros(len(suites), dtype=int)
-    for label, cluster in enumerate(cluster_programs(features, responses, count, seed, 0)):
+    for label, cluster in enumerate(cluster_programs(embeddings, count, seed, 0)):
         labels[cluster.members] = label
     with canvas() as figure:
         axes = figure.subplots()

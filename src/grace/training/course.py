@@ -23,6 +23,7 @@ from grace.evaluators.workers import WorkerEvaluator
 from grace.stages.preparing import prepare_strategy
 from grace.toolchain.probe import usable_genes
 from grace.training import trainer
+from grace.training.embedding import Atlas
 from grace.training.evolution import Origin
 from grace.training.guide import learn_guide, learn_link_guide
 from grace.training.improving import Improver
@@ -51,7 +52,6 @@ class Course:
         self._engine = engine
         self._material = material
         self._output = output
-        self._instcount = WorkerEvaluator(engine, "instcount", for_training=True)
         genes = usable_genes(engine.toolchain, request.objective.aim, request.settings.passes)
         self._plan = request.plan(genes, len(material.modules), engine.slots)
 
@@ -70,7 +70,7 @@ class Course:
             yield self._breed(progress)
 
     def _breed(self, progress: Progress) -> Coreset:
-        request, engine, plan = self._request, self._engine, self._plan
+        request, plan = self._request, self._plan
         progress("measuring baselines", 0, 1)
         board = self._material.training_board()
         progress("measuring baselines", 1, 1)
@@ -80,8 +80,7 @@ class Course:
                 f"are too few for -k {plan.k}; "
                 f"it takes at least {least}{request.objective.corpus_needs}"
             )
-        features = engine.features(board.programs)
-        entries = trainer.train_sequences(board, features, self._instcount, plan, progress)
+        entries = trainer.train_sequences(board, self._atlas(board), plan, progress)
         trials = self._material.trials
 
         progress("validating", 0, 1)
@@ -100,6 +99,10 @@ class Course:
             link_guide=earlier.link_guide if earlier else None,
         )
         return self._with_picker(coreset, plan.k, (board, held_out), request)
+
+    def _atlas(self, board: Scoreboard) -> Atlas:
+        instcount = WorkerEvaluator(self._engine, "instcount", for_training=True)
+        return Atlas(board.programs, self._engine.features, instcount, self._plan)
 
     def _start(self, programs: Sequence[Program]) -> Coreset:
         triple, request = _commonest_triple(programs), self._request
@@ -137,11 +140,8 @@ class Course:
             improver.play_round(len(curve), f"improving, round {number} of {rounds}")
             sequences = improver.coreset
             entries = trainer.describe(board, dict.fromkeys(sequences, Origin(None)), ())
-            if (is_last := number == rounds) and plan.sequences:
-                features = self._engine.features(board.programs)
-                entries += trainer.specialists(
-                    board, features, self._instcount, sequences, plan, progress
-                )
+            if is_last := number == rounds:
+                entries += trainer.specialists(board, self._atlas(board), sequences, plan, progress)
             curve = [*curve, milestone(sequences)]
             gains = trainer.best_gains(held_out, sequences)
             # The record of each round has the command that ends in it.

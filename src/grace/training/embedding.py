@@ -4,8 +4,9 @@ The encoder reads Autophase features. A program's positive is the one whose resp
 standard levels is nearest by cosine, and the loss is NT-Xent on a projection head's output.
 """
 
+import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,7 @@ from threadpoolctl import threadpool_limits
 from grace.core.outcome import Measured
 from grace.core.trial import Evaluator, Program, Trial
 from grace.training.network import Layers, feature_shares, forward, new_layers
+from grace.training.plan import TrainingPlan
 from grace.training.scoreboard import Matrix
 
 LEVELS = tuple((f"default<O{level}>",) for level in "123sz")
@@ -42,6 +44,10 @@ class Cluster:
 
     members: list[int]
     neighbours: list[int]
+
+    def padding(self, size: int) -> list[int]:
+        """The neighbours that bring the members up to `size` programs."""
+        return self.neighbours[: max(0, size - len(self.members))]
 
 
 def response_vectors(instcount: Evaluator, programs: Sequence[Program]) -> Matrix:
@@ -72,20 +78,25 @@ def nt_xent(projected: Any, tau: float = _TAU) -> Any:
     return anp.mean(others - anp.sum(similarity * partners, axis=1))
 
 
+# Threads sum in varying order, and one rounding error can move a program to another cluster.
+_on_one_thread = functools.partial(threadpool_limits, 1)
+
+
 def embedding_of(kind: str, features: Matrix, responses: Matrix, seed: int) -> Matrix:
     """The learned embedding, or one of the plainer ones that it is compared with."""
-    if kind == "learned":
-        return embed(features, responses, seed)
-    if kind == "random":
-        return np.random.default_rng(seed).normal(size=(len(features), _ENCODER[-1]))
-    inputs = StandardScaler().fit_transform(feature_shares(features))
-    components = min(_COMPONENTS, *inputs.shape)
-    return np.array(
-        PCA(components, random_state=seed).fit_transform(inputs) if kind == "pca" else inputs
-    )
+    with _on_one_thread():
+        if kind == "learned":
+            return _learn_embedding(features, responses, seed)
+        if kind == "random":
+            return np.random.default_rng(seed).normal(size=(len(features), _ENCODER[-1]))
+        inputs = StandardScaler().fit_transform(feature_shares(features))
+        components = min(_COMPONENTS, *inputs.shape)
+        return np.array(
+            PCA(components, random_state=seed).fit_transform(inputs) if kind == "pca" else inputs
+        )
 
 
-def embed(features: Matrix, responses: Matrix, seed: int) -> Matrix:
+def _learn_embedding(features: Matrix, responses: Matrix, seed: int) -> Matrix:
     inputs = StandardScaler().fit_transform(feature_shares(features))
     partner = positives(responses)
     rng = np.random.default_rng(seed)
@@ -101,13 +112,9 @@ def embed(features: Matrix, responses: Matrix, seed: int) -> Matrix:
     return embeddings
 
 
-def cluster_programs(
-    features: Matrix, responses: Matrix, k: int, seed: int, neighbours: int, kind: str = "learned"
-) -> list[Cluster]:
-    # Threads sum in varying order, and one rounding error can move a program to another cluster.
-    with threadpool_limits(1), warnings.catch_warnings():
+def cluster_programs(embeddings: Matrix, k: int, seed: int, neighbours: int) -> list[Cluster]:
+    with _on_one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct programs than k
-        embeddings = embedding_of(kind, features, responses, seed)
         means = KMeans(k, n_init=4, random_state=seed).fit(embeddings)
         distances = means.transform(embeddings)
     clusters = []
@@ -116,3 +123,26 @@ def cluster_programs(
         inside = means.labels_[nearest] == label
         clusters.append(Cluster(nearest[inside].tolist(), nearest[~inside][:neighbours].tolist()))
     return clusters
+
+
+@dataclass
+class Atlas:
+    """A run's programs in its embedding, which is made when it is first clustered."""
+
+    programs: Sequence[Program]
+    features_of: Callable[[Sequence[Program]], Sequence[Sequence[int]]]
+    instcount: Evaluator
+    plan: TrainingPlan
+
+    @property
+    def _seed(self) -> int:
+        return self.plan.seed % 2**32
+
+    @functools.cached_property
+    def _embeddings(self) -> Matrix:
+        features = np.array(self.features_of(self.programs), dtype=np.float64)
+        responses = response_vectors(self.instcount, self.programs)
+        return embedding_of(self.plan.embedding, features, responses, self._seed)
+
+    def clusters(self, count: int, neighbours: int) -> list[Cluster]:
+        return cluster_programs(self._embeddings, count, self._seed, neighbours)

@@ -151,7 +151,7 @@ class Evolution:
         members = rng.sample(cluster.members, len(cluster.members))
         if self._complement:
             # A sequence bred on a few members learns their quirks; the neighbours keep it general.
-            programs = [*members, *cluster.neighbours][: max(len(members), len(cluster.neighbours))]
+            programs = members + cluster.padding(len(cluster.neighbours))
             seeds += self._portfolio.sequences
         else:
             programs = members

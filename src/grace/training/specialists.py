@@ -46,14 +46,14 @@ def breed_specialists(
     """
     portfolio = Portfolio(len(board.programs), plan)
     portfolio.add_scored(head, board)
-    used = [gene for sequence in head for gene in sequence]
+    used = [gene for sequence in head for gene in sequence] or plan.genes
     genes = [*plan.genes, *plan.rng("specialists").choices(used, k=len(plan.genes))]
     # Edits near the end share most of their work with the head, here and on users' programs.
     breeder = Breeder([(gene,) for gene in genes], tail_bias=0.5, thrift=1.0)
 
     def search(round_: int, taken: set[Genes], number: int) -> list[_Specialist]:
         cluster, rng, own = clusters[number], plan.rng("specialist", round_, number), board.fork()
-        niche = [*cluster.members, *cluster.neighbours][: max(NICHE, len(cluster.members))]
+        niche = cluster.members + cluster.padding(NICHE)
         fitness = functools.partial(portfolio.fitness, own)
 
         def select(parents: Sequence[Genes], children: Sequence[Genes]) -> list[Genes]:
@@ -61,7 +61,8 @@ def breed_specialists(
             order = rng.sample(niche, len(niche))
             return race(parents, new, order, fitness, keep=_POPULATION, first_round=_FIRST_ROUND)
 
-        seeds = breeder.brood(ranked(head, niche, fitness)[:_POPULATION], _BROOD, set(taken), rng)
+        parents = ranked(head or [()], niche, fitness)[:_POPULATION]
+        seeds = breeder.brood(parents, _BROOD, set(taken), rng)
         generations = plan.scaled(_GENERATIONS) - 1
         population = evolve(seeds, breeder, select, rng, generations=generations, brood=_BROOD)
         summaries = map(Summary.of, own.gains(population, cluster.members))

@@ -15,7 +15,7 @@ from grace.core.progress import Progress
 from grace.core.trial import Evaluator, Program, Trial
 from grace.coreset.format import CoresetEntry
 from grace.training.candidates import Priors, find_priors
-from grace.training.embedding import Cluster, cluster_programs, response_vectors
+from grace.training.embedding import Atlas, Cluster
 from grace.training.evolution import Evolution, Origin
 from grace.training.plan import TrainingPlan
 from grace.training.polishing import Polisher
@@ -45,37 +45,18 @@ def best_gains(board: Scoreboard, sequences: Sequence[Genes]) -> list[float]:
     return list(board.best_gains(sequences, board.everyone))
 
 
-def _clusters(
-    board: Scoreboard,
-    features: Sequence[Sequence[int]],
-    instcount: Evaluator,
-    plan: TrainingPlan,
-    count: int,
-    neighbours: int,
-) -> list[Cluster]:
-    responses = response_vectors(instcount, board.programs)
-    matrix = np.array(features, dtype=np.float64)
-    return cluster_programs(matrix, responses, count, plan.seed % 2**32, neighbours, plan.embedding)
-
-
 class Bred(NamedTuple):
     priors: Priors
     clusters: list[Cluster]
     found: dict[Genes, Origin]
 
 
-def breed(
-    board: Scoreboard,
-    features: Sequence[Sequence[int]],
-    instcount: Evaluator,
-    plan: TrainingPlan,
-    progress: Progress,
-) -> Bred:
+def breed(board: Scoreboard, atlas: Atlas, plan: TrainingPlan, progress: Progress) -> Bred:
     priors = find_priors(board, build_graph(board, plan, progress), plan, progress)
 
     progress("clustering", 0, 1)
     neighbours = min(plan.widened(_NEIGHBOURS), len(board.programs) // 3)
-    clusters = _clusters(board, features, instcount, plan, plan.k, neighbours)
+    clusters = atlas.clusters(plan.k, neighbours)
     progress("clustering", 1, 1)
 
     evolution = Evolution(board, priors, plan, progress)
@@ -86,13 +67,9 @@ def breed(
 
 
 def train_sequences(
-    board: Scoreboard,
-    features: Sequence[Sequence[int]],
-    instcount: Evaluator,
-    plan: TrainingPlan,
-    progress: Progress,
+    board: Scoreboard, atlas: Atlas, plan: TrainingPlan, progress: Progress
 ) -> list[CoresetEntry]:
-    priors, clusters, found = breed(board, features, instcount, plan, progress)
+    priors, clusters, found = breed(board, atlas, plan, progress)
     homes = {sequence: origin.programs for sequence, origin in found.items()}
     homes |= {s: () for s in priors.candidates if plan.sequences and s not in homes}
     count = min(plan.sequences or plan.k, max(plan.k, len(homes)))
@@ -103,24 +80,19 @@ def train_sequences(
     else:
         sequences = list(homes)[:count]
     origins = {s: found.get(s, Origin(None)) for s in sequences}
-    filling = specialists(board, features, instcount, sequences, plan, progress)
+    filling = specialists(board, atlas, sequences, plan, progress)
     return [*describe(board, origins, clusters), *filling]
 
 
 def specialists(
-    board: Scoreboard,
-    features: Sequence[Sequence[int]],
-    instcount: Evaluator,
-    head: Sequence[Genes],
-    plan: TrainingPlan,
-    progress: Progress,
+    board: Scoreboard, atlas: Atlas, head: Sequence[Genes], plan: TrainingPlan, progress: Progress
 ) -> list[CoresetEntry]:
     """Stages 2 and 3 once more, with a cluster for each sequence that `head` is short of."""
     wanted = (plan.sequences or 0) - len(head)
     if wanted <= 0:
         return []
     progress("clustering for specialists", 0, 1)
-    clusters = _clusters(board, features, instcount, plan, min(wanted, len(board.programs)), NICHE)
+    clusters = atlas.clusters(min(wanted, len(board.programs)), NICHE)
     progress("clustering for specialists", 1, 1)
     return breed_specialists(board, head, clusters, wanted, plan, progress)
 

@@ -83,12 +83,12 @@ class Cfsat(Method):
             clusters.append(SynergyCluster(graph, list(walks)[:_WALKS]))
         labelled = lessons.scaled(_WALKS, 16)
 
-        def best_gains(cluster: SynergyCluster) -> Matrix:
+        def best_of_walks(cluster: SynergyCluster) -> Matrix:
             walks = list(map(normal, cluster.walks[:labelled]))
             best: Matrix = np.fmax.reduce(board.gains(walks, programs))
             return best
 
-        gains = run_searches(best_gains, clusters, 1, "cfsat, scoring", lessons.progress)
+        gains = run_searches(best_of_walks, clusters, 1, "cfsat, scoring", lessons.progress)
         return CfsatModel(
             clusters, predictor.fit(lessons, programs, np.array(gains).T, _TEMPERATURE)
         )
