@@ -11,6 +11,7 @@ import pytest
 from support import CASES, EXAMPLE, ROOT, count_after, front_end, wait_for
 
 from grace.bench.journal import Benched
+from grace.bench.registry import LEARNED
 from grace.bench.summary import standings
 from grace.core.trial import Trial
 from grace.coreset import shipped
@@ -101,9 +102,16 @@ def test_a_killed_run_resumes(grace, small_suites):
     assert [r | {"seconds": 0} for r in resumed] == [r | {"seconds": 0} for r in fresh]
 
 
+@pytest.mark.parametrize("objective", ["instcount"])
+def test_the_learned_methods_run_on_shipped_models(grace, small_suites, objective):
+    words = ("bench", "suites", "--methods", ",".join(LEARNED), "--objective", objective)
+    records = grace(*words, "--per-suite", 1, "--evaluations", 2, "--json").records
+    assert {record["method"] for record in records if record["evaluations"] == 2} == {*LEARNED}
+    assert "needs a model" in grace(*words, "--passes", "experimental", status=2).stderr
+
+
 @pytest.mark.thorough
 def test_a_learned_method_trains_and_runs(grace, small_suites):
-    assert "needs a model" in grace("bench", "suites", "--methods", "autophase", status=2).stderr
     grace(
         "baselines", "train", "suites", "-o", "models", "--methods", "autophase", "--effort", 1e-9
     )

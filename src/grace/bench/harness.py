@@ -70,12 +70,13 @@ def _subjects(folder: Path, per_suite: int | None, max_bytes: int | None) -> lis
 def _entrants(
     names: Sequence[str] | None, folder: Path | None, setup: Setup, toolchain: Toolchain
 ) -> list[Entrant]:
+    genes = usable_genes(toolchain, objectives.find(setup.objective).aim, setup.passes)
+    folder = folder or models.shipped_folder(setup.objective, genes)
     if not names:
         trained = [n for n in registry.LEARNED if folder and models.path_of(folder, n).is_file()]
         names = [n for n in registry.BUILT_IN if n in trained or n not in registry.LEARNED]
         if untrained := [name for name in registry.LEARNED if name not in trained]:
             log.warning("leaving out %s, which need --models", ", ".join(untrained))
-    genes = usable_genes(toolchain, objectives.find(setup.objective).aim, setup.passes)
     entrants = []
     for name in dict.fromkeys(n.lower() if n.lower() in registry.BUILT_IN else n for n in names):
         method = registry.find(name)

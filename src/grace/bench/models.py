@@ -24,6 +24,7 @@ from grace.training.programs import load_programs
 from grace.training.trainer import scoreboard
 
 FORMAT = 1
+_SHIPPED = Path(__file__).with_name("data")
 
 
 class ModelFile(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +41,13 @@ class ModelFile(msgspec.Struct, frozen=True, kw_only=True):
 def path_of(folder: Path, name: str) -> Path:
     stem = re.sub(r"[^\w.-]", "_", name.rpartition(":")[2])
     return folder / f"{stem}.json"
+
+
+def shipped_folder(objective: str, genes: Genes) -> Path | None:
+    """That of the models which come with GRACE, if they were trained for just these genes."""
+    path = path_of(_SHIPPED / objective, registry.LEARNED[0])
+    fits = path.is_file() and read_json(path, ModelFile, "model", FORMAT).genes == genes
+    return path.parent if fits else None
 
 
 def read_model(

@@ -42,7 +42,7 @@ def bench(
     protocol
         sound, or paper: debug intrinsics count, unsound passes are in, and nothing falls back.
     models
-        The folder that `grace baselines train` wrote.
+        A folder from `grace baselines train`, to use in place of the shipped models.
     per_suite
         Use a fixed sample of this many programs from each suite.
     max_bytes
