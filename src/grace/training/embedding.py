@@ -78,13 +78,10 @@ def nt_xent(projected: Any, tau: float = _TAU) -> Any:
     return anp.mean(others - anp.sum(similarity * partners, axis=1))
 
 
-# Threads sum in varying order, and one rounding error can move a program to another cluster.
-_on_one_thread = functools.partial(threadpool_limits, 1)
-
-
 def embedding_of(kind: str, features: Matrix, responses: Matrix, seed: int) -> Matrix:
     """The learned embedding, or one of the plainer ones that it is compared with."""
-    with _on_one_thread():
+    # Threads sum in varying order, and one rounding error can move a program to another cluster.
+    with threadpool_limits(1):
         if kind == "learned":
             return _learn_embedding(features, responses, seed)
         if kind == "random":
@@ -113,7 +110,7 @@ def _learn_embedding(features: Matrix, responses: Matrix, seed: int) -> Matrix:
 
 
 def cluster_programs(embeddings: Matrix, k: int, seed: int, neighbours: int) -> list[Cluster]:
-    with _on_one_thread(), warnings.catch_warnings():
+    with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct programs than k
         means = KMeans(k, n_init=4, random_state=seed).fit(embeddings)
         distances = means.transform(embeddings)
